@@ -1,0 +1,1 @@
+"""`Memory`, `AsyncMemory`, and the one place that wires adapters to ports."""

@@ -1,0 +1,23 @@
+"""Vectors as stores keep them: unit length, so that a dot product is a cosine, in float32."""
+
+import heapq
+import math
+import operator
+import struct
+from collections.abc import Sequence
+
+
+def pack(vector: Sequence[float]) -> bytes:
+    length = math.hypot(*vector) or 1.0
+    return struct.pack(f"<{len(vector)}f", *(value / length for value in vector))
+
+
+def unpack(packed: bytes) -> tuple[float, ...]:
+    return struct.unpack(f"<{len(packed) // 4}f", packed)
+
+
+def nearest(query: bytes, vectors: Sequence[bytes], k: int) -> list[tuple[int, float]]:
+    """Exact search: the positions and cosines of the `k` closest vectors, closest first."""
+    wanted = unpack(query)
+    cosines = (sum(map(operator.mul, wanted, unpack(vector))) for vector in vectors)
+    return heapq.nlargest(k, enumerate(cosines), key=operator.itemgetter(1))

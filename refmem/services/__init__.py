@@ -1,0 +1,1 @@
+"""Use cases, each written once as a coroutine over the ports."""
