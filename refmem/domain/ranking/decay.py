@@ -1,0 +1,16 @@
+"""How age and importance bear on a score (M4).
+
+Decay has a floor, because an old answer is still the answer: it orders records that are about
+equally relevant, and never buries a relevant one. Age counts from the last time that a record was
+stated, and a pinned record has none (M3).
+"""
+
+from refmem.domain.policy import DAY_SECONDS, Policy
+from refmem.domain.records import StoredRecord
+
+
+def retention(record: StoredRecord, now: float, policy: Policy) -> float:
+    """The share of its relevance that a record keeps: from `policy.decay_floor` to 1."""
+    age = 0.0 if record.pinned else max(0.0, now - record.said_at)
+    weight = record.importance / (1 + age / policy.decay_scale.get(record.type, DAY_SECONDS))
+    return policy.decay_floor + (1 - policy.decay_floor) * min(1.0, weight)
