@@ -1,0 +1,75 @@
+"""Order numbers and the like: the words that no paraphrase can stand in for.
+
+An identifier is an e-mail address, five or more digits, a mix of letters and digits, or a shorter
+code that a word such as "order" announces. Dates, times, prices and measures are not identifiers.
+Nor is a card number: it is cut to its last four digits before anything is derived from a text.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+_LONGEST = 64  # anything longer is a blob, not something that a person quotes
+_WORD = r"[A-Za-z0-9]+(?:(?:[-_@+]|\.(?=[a-z0-9])|[:,](?=\d\d))[A-Za-z0-9]+)*"
+_QUANTITY = (
+    r"(?i)\d{4}-\d\d?-\d\d?(?:T.*)?|\d\d?-\d\d?-\d{4}|\d{1,4}-\d{1,4}|[\d.,]+[.,]\d+[a-z]*|.*:.*"
+    r"|\d+(?:st|nd|rd|th|s|[ap]m|[kmgt]b|k|[kcm]?[gml]|lbs?|oz|mins?|hrs?|usd|eur|rmb|mah|px)"
+    r"|\d{1,3}(?:-[a-z]+)+|[a-z]+-\d\d?"
+)
+_LABEL = (
+    r"(?i)(?:\b(?:order|booking|reservation|confirmation|ticket|tracking|invoice|case|code|id|ref"
+    r"|reference|number|no)|#|订单|单号|编号|号码|訂單|單號)(?: is| was|号|號|是|为|[ :#.'\"*]){0,5}$"
+)
+_MONEY_AFTER = r"(?i) ?(?:元|块|円|米|公里|积分|(?:dollars|euros|yuan|usd|eur|rmb|miles|points)\b)"
+_CARD = r"(?<![\dA-Za-z_-])(?:\d{13,19}|\d{4}(?:[ -]\d{4,6}){2,3}(?:[ -]\d{1,3}(?![\d/]))?)(?!\d)"
+_CARD_OR_ORDER = (
+    r"(?i)(card|visa|amex|卡)|order|booking|reservation|tracking|[订訂][单單]|[单單][号號]"
+)
+
+
+def identifiers(text: str) -> list[str]:
+    """Each identifier once, in order of appearance."""
+    return list(dict.fromkeys(match[0] for match in find_identifiers(text)))
+
+
+def find_identifiers(text: str) -> Iterator[re.Match[str]]:
+    """Matches in a normalised copy of the text, for callers that want the words around them."""
+    text = mask_cards(unicodedata.normalize("NFKC", text))
+    for match in re.finditer(_WORD, text):
+        word = match[0]
+        if 3 <= len(word) <= _LONGEST and (word.isupper() or not word.isalpha()):
+            before = text[max(0, match.start() - 24) : match.start()]
+            if _identifies(word, before, text[match.end() : match.end() + 9]):
+                yield match
+
+
+def _identifies(word: str, before: str, after: str) -> bool:
+    if "@" in word:
+        return "." in word
+    if not re.search(r"\d", word):
+        return word.isalpha() and len(word) == 6 and bool(re.search(_LABEL, before))
+    if before.endswith(("$", "€", "£", "¥")) or re.match(_MONEY_AFTER, after):
+        return False
+    if re.fullmatch(r"\d{3,4}-\d{4}", word) and not re.fullmatch(r"\d+0-\d+0", word):
+        return True
+    if re.fullmatch(_QUANTITY, word):
+        return False
+    return len(word) >= 5 or bool(re.search(_LABEL, before))
+
+
+def mask_cards(text: str) -> str:
+    """The text with every payment card number cut to `****1234`."""
+    return re.sub(_CARD, _masked, text)
+
+
+def _masked(match: re.Match[str]) -> str:
+    digits = re.sub(r"\D", "", match[0])
+    # One long order number in ten passes the checksum, so the nearest label has the last word.
+    labels = re.findall(_CARD_OR_ORDER, match.string[max(0, match.start() - 32) : match.start()])
+    is_card = bool(labels[-1]) if labels else _passes_luhn(digits)
+    return f"****{digits[-4:]}" if is_card and len(digits) >= 13 else match[0]
+
+
+def _passes_luhn(digits: str) -> bool:
+    doubled = (int(digit) * (1 + place % 2) for place, digit in enumerate(reversed(digits)))
+    return sum(n // 10 + n % 10 for n in doubled) % 10 == 0

@@ -1,0 +1,79 @@
+"""Talking to a model that may be any callable: data goes in as JSON, and JSON is dug out of replies.
+
+Models wrap JSON in fences, greetings and reasoning. Nothing is cut at a fence or a tag inside the
+JSON, since a fact may itself contain one: the decoder alone decides where a value ends. A value that
+starts and does not end is a broken reply, even if a complete value lies inside it (S4).
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from refmem.domain.errors import MalformedReply
+
+MAX_REPLY_CHARS = 1_000_000
+_MAX_VALUES = 32
+_OPENING = r"""\{\s*(?:["'}]|\w+\s*:|$)|\[\s*(?:[\[\]{"]|$)"""
+
+
+def request(instructions: str, data: object) -> list[dict[str, str]]:
+    """Users' text travels only inside JSON strings, which it cannot close."""
+    return [
+        {"role": "system", "content": instructions},
+        {"role": "user", "content": json.dumps(data, ensure_ascii=False)},
+    ]
+
+
+def strict_object(**properties: object) -> dict[str, Any]:
+    """An object schema in the form that providers' strict modes demand."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def answer_in(reply: object) -> str:
+    """The reply without the reasoning that precedes it."""
+    if not isinstance(reply, str) or len(reply) > MAX_REPLY_CHARS:
+        raise MalformedReply(f"The model must return text of up to {MAX_REPLY_CHARS} characters.")
+    opened = re.match(r'[^{\["]{0,200}?<(?:think|thinking|reasoning)>', reply)
+    closed = re.search(r"</(?:think|thinking|reasoning)>", reply)
+    if opened and not closed:
+        raise MalformedReply("The model stopped while reasoning. Allow it more output tokens.")
+    # Some servers put the opening tag in the prompt. A line break after the closing one shows
+    # that it is not inside a JSON string.
+    if closed and (opened or reply.startswith("\n", closed.end())):
+        reply = reply[closed.end() :]
+    if not reply.strip():
+        raise MalformedReply("The model's reply was empty.")
+    return reply.strip()
+
+
+def json_values(answer: str) -> Iterator[Any]:
+    """The outermost objects and arrays in an answer, in order."""
+    position = 0
+    for _ in range(_MAX_VALUES):
+        opening = re.compile(_OPENING).search(answer, position)
+        if not opening:
+            return
+        try:
+            value, position = json.JSONDecoder(strict=False).raw_decode(answer, opening.start())
+        except (ValueError, RecursionError):
+            raise MalformedReply("The model's JSON is broken or was cut short.") from None
+        yield value
+
+
+def one_line(text: str) -> str:
+    """Single-spaced, and free of the NULs and lone surrogates that JSON escapes can smuggle in."""
+    return " ".join(re.sub("[\0\ud800-\udfff]", " ", text).split())
+
+
+def clipped(text: str, max_chars: int) -> str:
+    """The start and the end of a long text, which is where people say what they want."""
+    if len(text) <= max_chars:
+        return text
+    tail = max_chars // 3
+    return f"{text[: max(0, max_chars - tail - 1)]}…{text[len(text) - tail :]}"
