@@ -1,0 +1,100 @@
+"""The flags that commands share, and the `Memory` that they name.
+
+A flag wins over the environment, which wins over ./refmem.toml. The store in a file given by
+`--config` counts as a flag: a variable left in the shell must not redirect an `erase`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from refmem.domain.errors import ConfigError
+
+if TYPE_CHECKING:
+    from refmem import Memory
+
+DEFAULT_CONFIG = "refmem.toml"
+
+
+def add_config_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--config",
+        metavar="FILE",
+        type=not_empty,
+        help=f"settings (default: $REFMEM_CONFIG, or ./{DEFAULT_CONFIG} if there is one)",
+    )
+
+
+def add_store_options(parser: argparse.ArgumentParser) -> None:
+    """`--store` and `--config`."""
+    parser.add_argument(
+        "--store",
+        metavar="PATH_OR_URL",
+        type=not_empty,
+        help="a SQLite file or a redis:// URL (default: $REFMEM_STORE, or the one in the settings)",
+    )
+    add_config_option(parser)
+
+
+def add_user_options(parser: argparse.ArgumentParser) -> None:
+    """`--tenant` and `--user`."""
+    parser.add_argument("--tenant", default="default", help="the user's tenant (default: default)")
+    parser.add_argument("--user", required=True, help="whose memory")
+
+
+def add_json_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON instead of text")
+
+
+def not_empty(text: str) -> str:
+    """An argparse type. `--store "$UNSET"` must not fall back to some other store."""
+    if not text:
+        raise argparse.ArgumentTypeError("must not be empty")
+    return text
+
+
+def positive(text: str) -> int:
+    """An argparse type."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments of `Memory` that the flags, the environment and the file give."""
+    from refmem.api.config import read_config
+
+    path = args.config or os.environ.get("REFMEM_CONFIG")
+    if not path and Path(DEFAULT_CONFIG).is_file():
+        path = DEFAULT_CONFIG
+    found = read_config(path) if path else {}
+    store = (
+        getattr(args, "store", None)
+        or (args.config and found.get("store"))
+        or os.environ.get("REFMEM_STORE")
+    )
+    return {**found, "store": store} if store else found
+
+
+def open_memory(args: argparse.Namespace, *, create: bool = False, **overrides: Any) -> Memory:
+    """The memory that the flags name. It does no queued work unless `background=True` is given.
+
+    Without `create`, a mistyped path is an error and not a new, empty database.
+    """
+    from refmem import Memory
+
+    chosen = {**settings(args), "background": False, **overrides}
+    store = chosen.get("store")
+    if store is None:
+        raise ConfigError("no store is named. Pass --store or --config, or set REFMEM_STORE.")
+    if not create and isinstance(store, str) and "://" not in store and not _is_database(store):
+        raise ConfigError(f"there is no store at {store}. Check the path.")
+    return Memory(**chosen)
+
+
+def _is_database(path: str) -> bool:
+    file = Path(path).expanduser()
+    return file.is_file() and file.stat().st_size > 0
