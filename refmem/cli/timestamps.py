@@ -4,9 +4,11 @@ A wrong date quietly changes which fact supersedes which, so nothing is guessed:
 a stated order, and a zone's abbreviation, which several zones may share, is refused.
 """
 
+import argparse
 import re
 from datetime import datetime, timedelta, timezone, tzinfo
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from refmem.domain.errors import InvalidInput
 
@@ -110,3 +112,26 @@ def _year(digits: str) -> int:
     if len(digits) not in (2, 4):
         raise ValueError
     return int(digits) if len(digits) == 4 else 2000 + int(digits)
+
+
+def add_date_options(parser: argparse.ArgumentParser) -> None:
+    """For `Dates(args.date_order, args.timezone)`."""
+    parser.add_argument(
+        "--date-order", choices=("dmy", "mdy"), help="how to read a date such as 01/02/2024"
+    )
+    parser.add_argument(
+        "--timezone",
+        metavar="ZONE",
+        type=_zone,
+        default=timezone.utc,
+        help="of times that name none, such as +08:00 or Europe/Paris (default: UTC)",
+    )
+
+
+def _zone(name: str) -> tzinfo:
+    try:
+        if name.upper() == "UTC" or name[:1] in ("+", "-"):
+            return parse_time(f"2000-01-01 00:00 {name}", Dates()).tzinfo or timezone.utc
+        return ZoneInfo(name)
+    except (ValueError, KeyError, OSError):
+        raise argparse.ArgumentTypeError(f"{name!r} is not a known time zone") from None
