@@ -41,6 +41,9 @@ class Ranker:
         if held := self._records.pop(id, None):
             self.size_bytes -= 200 + 20 * len(held[0].text)
 
+    def embedding_query(self, query: str) -> str:
+        return query
+
     def rank(
         self,
         query: str,
