@@ -1,0 +1,74 @@
+"""The server behind the fake, and the things that can go wrong with it.
+
+Like Redis, it runs one command at a time, and its replica is a copy that may be behind.
+"""
+
+import pickle
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fakes.redis.keyspace import Keyspace
+from refmem.domain.errors import Unavailable
+from refmem.domain.log import Ticket
+from refmem.domain.scope import ThreadKey
+from refmem.ports import NewPrimary
+
+
+class Server:
+    def __init__(self) -> None:
+        self.data = Keyspace()
+        self.generation = 0
+        self.down = False
+        self._replica: bytes | None = None  # None while it keeps up
+        self._incarnations = 0  # not replicated, so that a failover cannot make one come twice
+        self._lock = threading.Lock()
+
+    def cut(self) -> None:
+        """Start an outage: every call raises `Unavailable` until `restore`."""
+        self.down = True
+
+    def restore(self) -> None:
+        self.down = False
+
+    def lag(self) -> None:
+        """Hold the replica at this moment. Later writes reach only the primary."""
+        with self._lock:
+            self._replica = pickle.dumps(self.data)
+
+    def catch_up(self) -> None:
+        self._replica = None
+
+    def fail_over(self) -> None:
+        """Promote the replica. Whatever it had not received is lost, though acknowledged."""
+        with self._lock:
+            if self._replica is not None:
+                self.data, self._replica = pickle.loads(self._replica), None
+            self.generation += 1
+
+    def evict(self, count: int = 1) -> list[ThreadKey]:
+        """Run out of memory under `volatile-ttl`: the threads nearest to expiry go, each whole."""
+        with self._lock:
+            volatile = sorted(
+                (thread.expires_at, ThreadKey(scope, name))
+                for scope, user in self.data.users.items()
+                for name, thread in user.threads.items()
+                if thread.expires_at is not None
+            )
+            evicted = [key for _, key in volatile[:count]]
+            for key in evicted:
+                del self.data.users[key.scope].threads[key.thread]
+            return evicted
+
+    @contextmanager
+    def _command(self, ticket: Ticket | None = None) -> Iterator[Keyspace]:
+        with self._lock:
+            if self.down:
+                raise Unavailable("the fake Redis is cut off; call restore()")
+            if ticket and ticket.generation != self.generation:
+                raise NewPrimary
+            yield self.data
+
+    def _incarnation(self) -> str:
+        self._incarnations += 1
+        return f"{self._incarnations:016x}"
