@@ -13,9 +13,9 @@ from refmem.domain.errors import Unavailable
 
 class FakeEmbedder:
     blocking = True
-    threshold = 0.25
+    threshold = 0.2
 
-    def __init__(self, dimension: int = 256) -> None:
+    def __init__(self, dimension: int = 512) -> None:
         self.name = f"fake:{dimension}"
         self.dimension = dimension
         self.down = False

@@ -1,0 +1,1 @@
+"""Properties, port contracts, mutants, and drivers for other libraries."""

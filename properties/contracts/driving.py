@@ -1,0 +1,148 @@
+"""Calls an adapter from plain test code, and makes the values that the contracts send it."""
+
+import asyncio
+import inspect
+from contextlib import contextmanager
+
+import pytest
+
+from refmem.domain.jobs import Job
+from refmem.domain.log import ADD_DIGITS, CONTENT_DIGITS, Batch, Entry, Ticket, Touch, episode_of
+from refmem.domain.records import EPISODE, StoredRecord
+from refmem.domain.scope import Scope, ThreadKey, digest
+from refmem.ports import Change, Position
+
+# Both have more digits than Lua prints by default, as real ones do.
+NOW = 1_700_000_000.015625
+STAMP = 1_700_000_000_000_001
+
+ALICE, BOB = Scope("shop", "alice"), Scope("shop", "bob")
+CHAT, OTHER = ThreadKey(ALICE, "chat"), ThreadKey(ALICE, "other")
+PEEK = Touch(NOW, renew=False)
+AWKWARD = "乌龙茶 🍵 'a' \"b\" \\ %s {x} *:|\t\n\x00\u2028 end"
+
+# Each of these meets another under joining, prefixes, patterns, case folding or a query language.
+LOOKALIKES = [
+    *(Scope("t", user) for user in ("4", "42", "4.0", "*", "%", "_", "{t}", "é", "e\u0301")),
+    *(Scope("t", user) for user in ('a"b', "a'b", "a\\b", "a", "a ", "a\x00b", '" or 1==1 or "')),
+    *(Scope(tenant, "u") for tenant in ("shop-7", "Shop-7", "长" * 170)),
+    Scope("a:b", "c"),
+    Scope("a", "b:c"),
+]
+
+
+class Driven:
+    """An adapter whose coroutines are run to their end as they are called."""
+
+    def __init__(self, adapter, loop):
+        self.adapter, self.loop = adapter, loop
+
+    def __getattr__(self, name):
+        member = getattr(self.adapter, name)
+        if not callable(member):
+            return member
+
+        def call(*args, **keywords):
+            result = member(*args, **keywords)
+            return self.loop.run_until_complete(result) if inspect.isawaitable(result) else result
+
+        return call
+
+
+class DrivenStore(Driven):
+    """With shorthand for the calls that most tests make."""
+
+    def ticket(self, stamp=0, replayed=False):
+        return Ticket(STAMP + stamp, self.generation, replayed)
+
+    def add(self, *texts, key=CHAT, stamp=0, now=NOW, ttl=None, replayed=False, **batch):
+        """One add for each text. A text that starts with "!" is an instruction."""
+        episodes = batch.pop("episodes", False)
+        for text in texts:
+            sent = batch_of(text, episodes=episodes, key=key)._replace(**batch)
+            appended = self.append(key, sent, self.ticket(stamp, replayed), Touch(now, ttl))
+        return appended
+
+    def tail(self, key=CHAT, now=NOW):
+        return self.read(key, Touch(now, renew=False), 1000)
+
+    def texts(self, key=CHAT, now=NOW):
+        tail = self.tail(key, now)
+        return tail and [text_of(entry) for entry in tail.entries]
+
+    def pop(self, text, replayed=False, touch=PEEK, stamp=1):
+        sweep = job("sweep-pop", "sweep", ids=(episode_of(id_of(text)),))
+        return self.remove(CHAT, id_of(text), sweep, self.ticket(stamp, replayed), touch)
+
+    def clear_at(self, stamp, replayed=False, key=CHAT):
+        sweep = job(f"sweep-{stamp}", "sweep", key.scope, thread=key.thread)
+        return self.clear(key, sweep, self.ticket(stamp, replayed), NOW)
+
+    def erase_at(self, stamp, replayed=False, scope=ALICE):
+        purge = job(f"purge-{stamp}", "purge", scope)
+        return self.erase(scope, purge, self.ticket(stamp, replayed), NOW)
+
+    def edit(self, scope=ALICE, **parts):
+        expected = self.changes(scope, Position(), 1).version
+        assert self.commit(scope, Change(expected, digest(expected), **parts), NOW)
+
+    def records(self, scope=ALICE):
+        return {each.id: each for each in self.changes(scope, Position(), 1000).put}
+
+    def job_ids(self, scope=ALICE):
+        return {each.id for each in self.jobs(scope)}
+
+
+@contextmanager
+def driven(adapter, wrapper=Driven):
+    loop = asyncio.new_event_loop()
+    wrapped = wrapper(adapter, loop)
+    try:
+        yield wrapped
+    finally:
+        if hasattr(adapter, "close"):
+            wrapped.close()
+        loop.close()
+
+
+class NeedsStore:
+    @pytest.fixture
+    def s(self, store):
+        with driven(store, DrivenStore) as wrapped:
+            wrapped.ping()
+            yield wrapped
+
+
+def id_of(add, content=None, index=0):
+    return f"{digest(add)[:ADD_DIGITS]}{digest(content or add)[:CONTENT_DIGITS]}.{index}"
+
+
+def text_of(entry):
+    return entry.body[len('{"content":"') : -len('"}')]
+
+
+def batch_of(*texts, add=None, episodes=False, key=CHAT):
+    entries = tuple(
+        Entry(
+            id_of(add or texts[0], " ".join(texts), index),
+            0,
+            NOW,
+            f'{{"content":"{text}"}}',
+            instruction=text.startswith("!"),
+        )
+        for index, text in enumerate(texts)
+    )
+    records = tuple(
+        StoredRecord(episode_of(e.id), 0, EPISODE, text_of(e), NOW, key.thread, role="user")
+        for e in entries
+    )
+    return Batch(entries, 1000, records if episodes else ())
+
+
+def fact(name, stamp=0, **fields):
+    record = StoredRecord("f" + digest(name), STAMP + stamp, "fact", name, NOW)
+    return record._replace(**fields)
+
+
+def job(id, kind="extract", scope=ALICE, stamp=0, due_at=NOW, **fields):
+    return Job(id, kind, scope, STAMP + stamp, due_at, **fields)
