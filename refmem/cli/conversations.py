@@ -23,6 +23,7 @@ LIST_FIELDS = (
     *("messages", "conversations", "conversation", "chatmessages", "chathistory", "history"),
     *("turns", "dialogue", "chats", "threads", "sessions", "items", "data", "records", "results"),
 )
+MAX_WRAPPERS = 2  # as in {"data": [[message]]}
 
 
 class Conversation(NamedTuple):
@@ -34,6 +35,13 @@ class Conversation(NamedTuple):
     times: list[datetime | None]  # a message without one has that of the message before it
     ids: list[str | None]
     places: list[str]  # for errors: "chats.jsonl, line 3, message 2"
+
+
+class _Owner(NamedTuple):
+    """What a message says of itself. The names are those that `fields_of` gives."""
+
+    threadid: str | None
+    userid: str | None
 
 
 class _Found(NamedTuple):
@@ -60,58 +68,82 @@ def naming(place: str) -> Iterator[None]:
         raise InvalidInput(f"{place}: {error}") from None
 
 
+class _Loose:
+    """Messages that stand alone, which may interleave several conversations.
+
+    They wait in a temporary database, which spills to disk, so such a file too can be of any size.
+    """
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("")
+        self._database.execute("CREATE TABLE loose (conversation, message)")
+        self._owners: list[_Owner] = []
+        self._by_owner: dict[_Owner, int] = {}
+        self._latest: dict[str | None, int] = {}  # by thread: replies often name no user
+
+    def add(self, place: str, message: Message) -> None:
+        owner = _owner(message, place)
+        number = self._latest.get(owner.threadid)
+        if number is not None and owner.userid and not self._owners[number].userid:
+            self._owners[number], self._by_owner[owner] = owner, number
+        elif number is None or owner.userid:
+            number = self._by_owner.setdefault(owner, len(self._owners))
+            if number == len(self._owners):
+                self._owners.append(owner)
+        self._latest[owner.threadid] = number
+        row = (number, json.dumps((place, message)))
+        self._database.execute("INSERT INTO loose VALUES (?, ?)", row)
+
+    def conversations(self) -> Iterator[_Found]:
+        rows = self._database.execute("SELECT * FROM loose ORDER BY conversation, rowid")
+        for number, group in groupby(rows, lambda row: row[0]):
+            messages = [json.loads(message) for _, message in group]
+            yield _Found(messages[0][0], self._owners[number]._asdict(), messages)
+
+    def close(self) -> None:
+        self._database.close()
+
+
 def _search(path: str | os.PathLike[str], name: str) -> Iterator[_Found]:
-    # Messages that stand alone may interleave several conversations. They are sorted out in a
-    # temporary database, which spills to disk, so that such a file too can be of any size.
-    with closing(sqlite3.connect("")) as loose:
-        loose.execute("CREATE TABLE loose (owner, place, message)")
+    with closing(_Loose()) as loose:
         for line, value in read_values(path, name):
-            for place, each in _unpacked(value, f"{name}, line {line}"):
-                if isinstance(each, _Found):
-                    yield each
-                else:
-                    row = (_owner(each), json.dumps(place), json.dumps(each))
-                    loose.execute("INSERT INTO loose VALUES (?, ?, ?)", row)
-        rows = loose.execute(
-            "SELECT * FROM loose ORDER BY min(rowid) OVER (PARTITION BY owner), rowid"
-        )
-        for owner, group in groupby(rows, lambda row: row[0]):
-            messages = [(json.loads(place), json.loads(message)) for _, place, message in group]
-            yield _Found(messages[0][0], json.loads(owner), messages)
+            yield from _unpacked(value, f"{name}, line {line}", loose)
+        yield from loose.conversations()
 
 
-def _unpacked(value: Any, place: str, depth: int = 0) -> Iterator[tuple[str, _Found | Message]]:
-    """The conversations in a value, and the messages that belong to none in it."""
+def _unpacked(value: Any, place: str, loose: _Loose, depth: int = 0) -> Iterator[_Found]:
     fields = fields_of(value) if isinstance(value, dict) else {}
-    lists = [fields[name] for name in LIST_FIELDS if isinstance(fields.get(name), list)]
-    items = value if isinstance(value, list) else max(lists, key=bool, default=None)
-    if not lists and is_message(value):
-        yield place, value
-    elif items is None or depth > 2:
+    items = value if isinstance(value, list) else _list_in(fields)
+    if items is None and is_message(value):
+        loose.add(place, value)
+        return
+    if items is None or depth > MAX_WRAPPERS:
         raise InvalidInput(
             f'{place}: expected a conversation, such as {{"messages": [...]}}, '
             'or a message, such as {"role": "user", "content": "..."}'
         )
-    elif any(map(_stands_in_list, items)) and len({_owner(item) for item in items}) == 1:
+    owners = {_owner(m, place) for m in items if is_message(m) and _list_in(fields_of(m)) is None}
+    threads = {owner.threadid for owner in owners} - {None}
+    users = {owner.userid for owner in owners} - {None}
+    if owners and len(threads) < 2 and (fields or len(users) < 2):
+        owner = _Owner(next(iter(threads), None), users.pop() if len(users) == 1 else None)
         numbered = [(f"{place}, message {n}", item) for n, item in enumerate(items, 1)]
-        owner = {name: id for name, id in json.loads(_owner(items[0])).items() if id is not None}
-        yield place, _Found(place, {**owner, **fields}, numbered)
+        yield _Found(place, {**owner._asdict(), **fields}, numbered)
     else:
         for number, item in enumerate(items, 1):
-            yield from _unpacked(item, f"{place}, item {number}", depth + 1)
+            yield from _unpacked(item, f"{place}, item {number}", loose, depth + 1)
 
 
-def _stands_in_list(item: Any) -> bool:
-    return is_message(item) and not any(
-        isinstance(value, list) and name in LIST_FIELDS for name, value in fields_of(item).items()
-    )
+def _list_in(fields: dict[str, Any]) -> list[Any] | None:
+    lists = [fields[name] for name in LIST_FIELDS if isinstance(fields.get(name), list)]
+    return max(lists, key=bool) if lists else None  # the first that holds anything
 
 
-def _owner(message: Any) -> str:
-    """The user and the conversation that a message names, if it does."""
-    fields = fields_of(unwrapped(message)) if isinstance(message, dict) else {}
-    user, thread = first_of(fields, dialects.USER_FIELDS), first_of(fields, dialects.THREAD_FIELDS)
-    return json.dumps({"userid": user, "threadid": thread})
+def _owner(message: Message, place: str) -> _Owner:
+    fields = fields_of(unwrapped(message))
+    with naming(place):
+        thread = _id(first_of(fields, dialects.THREAD_FIELDS))
+        return _Owner(thread, _id(first_of(fields, dialects.USER_FIELDS)))
 
 
 def _conversation(found: _Found, dates: Dates) -> Conversation:

@@ -88,7 +88,7 @@ def to_message(raw: Message, position: int, unanswered: list[str]) -> Message:
     role = ROLES.get(str(fields[role_field]).strip().lower())
     if role is None:
         raise InvalidInput(
-            f"the {role_field} {str(fields[role_field])[:40]!r} is unknown. "
+            f"the role {str(fields[role_field])[:40]!r} is unknown. "
             "Use user, assistant, system or tool."
         )
     text_field = next((name for name in TEXT_FIELDS if name in fields), None)

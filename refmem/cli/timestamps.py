@@ -19,7 +19,7 @@ LATEST_SECONDS = 1e11  # so seconds, milliseconds, microseconds and nanoseconds 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAY = r"\(?\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b\.?\)?"
-_CLOCK = r"(?<![\d+:])t?(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: ?([ap])\.?m\b\.?)?"
+_CLOCK = r"t?(?<![\d+:])(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: ?([ap])\.?m\b\.?)?"
 _ZONE = r" ?(?:(z|utc|gmt)(?![a-z]))? ?(?:([+-])(\d\d?):?([0-5]\d)?(?!\d))?(?: \([a-z ]+\))?"
 
 
