@@ -21,6 +21,7 @@ from refmem.domain.breaker import Breaker
 from refmem.domain.errors import ConfigError, MalformedReply, Unavailable
 from refmem.domain.overflow import is_context_overflow
 from refmem.domain.policy import is_count, is_number
+from refmem.domain.threshold import MATCH_SHARE, UNRELATED, threshold_of
 
 # A token is at least a byte, so these hold for every tokenizer and language.
 MAX_INPUT_BYTES = 8_000  # OpenAI takes 8,192 tokens an input
@@ -182,15 +183,21 @@ class OpenAIEmbedder(_Endpoint):
         api_key: str | None = None,
         timeout: float = 5.0,
         batch_size: int = 128,
-        threshold: float = 0.3,
+        threshold: float | None = None,  # None: measured on first use, by one small request
     ) -> None:
         super().__init__(model, base_url, api_key, timeout)
         if not (is_count(batch_size) and batch_size <= 2048):
             raise ConfigError(f"batch_size must be from 1 to 2,048, not {batch_size!r}")
-        self.threshold = threshold
+        self.threshold = MATCH_SHARE if threshold is None else threshold
+        self._measured = threshold is not None
         self._batch_size = batch_size
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        if texts and not self._measured:
+            self.threshold, self._measured = threshold_of(self._in_batches(UNRELATED)), True
+        return self._in_batches(texts)
+
+    def _in_batches(self, texts: Sequence[str]) -> list[list[float]]:
         clipped = [_clipped(text, MAX_INPUT_BYTES) for text in texts]
         vectors: list[list[float]] = []
         size = self._batch_size

@@ -24,7 +24,7 @@ def is_context_overflow(error: BaseException) -> bool:
     seen: list[BaseException] = []
     cause: BaseException | None = error
     while cause is not None and cause not in seen:
-        said = f"{getattr(cause, 'code', '')} {cause}".lower()
+        said = f"{getattr(cause, 'code', '')} {getattr(cause, 'body', '')} {cause}".lower()
         if any(phrase in said for phrase in _PHRASES):
             return True
         seen.append(cause)
