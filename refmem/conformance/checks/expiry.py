@@ -1,0 +1,92 @@
+"""Rules E1 and E2. A memory may count a thread's life from its last write or its last use."""
+
+from typing import Any
+
+from refmem.conformance.check import choice, must
+from refmem.conformance.checks.summary import BUDGET, OVERFLOW, talk
+from refmem.conformance.conversations import (
+    ALICE,
+    CHAT,
+    assistant,
+    gist,
+    small_talk,
+    text_of,
+    user,
+)
+from refmem.conformance.probe import Probe, expect, expect_equal
+from refmem.conformance.vectors import load
+from refmem.conformance.world import topics_in
+
+
+@must("E1", "expiry")
+def a_thread_that_is_written_to_stays_whole(probe: Probe) -> None:
+    """Keep one time of expiry for the whole thread, and move it on with every write."""
+    probe.open(ttl=60)
+    probe.add(CHAT, user("U1"))
+    probe.wait(40)
+    probe.add(CHAT, assistant("A1"))
+    probe.wait(40)
+    expect_equal(gist(probe.messages(CHAT)), [user("U1"), assistant("A1")], "the log")
+
+
+@choice("E1", "expiry", cases=load("expiry"))
+def expiry_matches_the_test_vectors(probe: Probe, vector: dict[str, Any]) -> None:
+    """A thread has expired when now >= expires_at. Until then, each read or write sets expires_at
+    to now + ttl. The cases are in vectors/expiry.json."""
+    probe.open(ttl=vector["ttl"])
+    for step in vector["steps"]:
+        if step["after"]:
+            probe.wait(step["after"])
+        if step["op"] == "add":
+            probe.add(CHAT, user("hello"))
+        else:
+            expect_equal(len(probe.messages(CHAT)), step["count"], "messages:")
+
+
+@choice("E1", "expiry")
+def a_refused_call_renews_nothing(probe: Probe) -> None:
+    """Renew in the same atomic step as the write, after every check has passed."""
+    probe.open(ttl=60)
+    probe.add(CHAT, user("pay 5"), id="a")
+    probe.wait(40)
+    expect(probe.refuses("add", CHAT, [user("pay 500")], id="a"), "a refusal", "accepted")
+    probe.wait(40)
+    expect_equal(probe.messages(CHAT), [], "the log")
+
+
+@choice("E1", "expiry")
+def reading_a_missing_thread_creates_nothing(probe: Probe) -> None:
+    """Look a thread up without a default that inserts it."""
+    probe.open(ttl=60)
+    probe.messages(CHAT)
+    expect_equal(probe.call("threads", ALICE), [], "the threads")
+
+
+@must("E2", "expiry")
+def an_expired_thread_reads_as_empty(probe: Probe) -> None:
+    """Compare with the clock on every read. A sweeper alone serves expired data until it runs."""
+    probe.open(ttl=60)
+    probe.add(CHAT, user("old"))
+    probe.wait(61)
+    expect_equal(probe.messages(CHAT), [], "the log")
+
+
+@must("E2", "expiry")
+def a_write_does_not_revive_an_expired_thread(probe: Probe) -> None:
+    """Check for expiry before you renew, on writes as on reads."""
+    probe.open(ttl=60)
+    probe.add(CHAT, user("old"))
+    probe.wait(61)
+    probe.add(CHAT, user("new"))
+    expect_equal(gist(probe.messages(CHAT)), [user("new")], "the log")
+
+
+@must("E2", "expiry", "summary")
+def a_summary_expires_with_its_thread(probe: Probe) -> None:
+    """Give the log and the summary one life. With two, one of them outlives the other."""
+    probe.open(ttl=60, max_tokens=BUDGET, summarize=True)
+    talk(probe, *small_talk(0, OVERFLOW))
+    probe.wait(61)
+    probe.add(CHAT, user("new"))
+    found = topics_in(text_of(probe.window(CHAT)))
+    expect_equal(found, [], "expired topics:")

@@ -1,0 +1,190 @@
+"""Rules C1 to C4: which messages a context holds, at every limit.
+
+A case is a list of turns, so that shrinking it never breaks a tool call from its result.
+"""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+from refmem.conformance.check import choice, must
+from refmem.conformance.conversations import (
+    CHAT,
+    assistant,
+    calls,
+    conversation,
+    gist,
+    padded,
+    result,
+    system,
+    text_of,
+    turns_of,
+    user,
+    words_in,
+)
+from refmem.conformance.probe import Probe, Refused, expect, expect_equal
+from refmem.conformance.subject import Message, NotOffered
+from refmem.conformance.vectors import load
+
+WORDS = 40
+BUDGETS = (150, 220, 300, 400, 550)
+TALK = (["U A", "U A", "U A", "U"],)
+TOOL_USE = (["U 1 A", "U 3 A", "U"], ["U A", "U 2 1"])
+
+
+def _windows(probe: Probe, turns: list[str], limit: str) -> Iterator[tuple[int, list[Message]]]:
+    """The conversation's context under each value of one limit, smallest first."""
+    by_tokens = limit == "max_tokens"
+    for value in BUDGETS if by_tokens else range(1, len(conversation(turns)) + 1):
+        probe.open(**{limit: value})
+        probe.add(CHAT, *conversation(turns, WORDS if by_tokens else 0))
+        try:
+            yield value, probe.window(CHAT)
+        except Refused:
+            # Saying that the live turn does not fit is as honest as shortening it.
+            live = conversation(turns[-1:], WORDS)
+            if value >= (2 * words_in(live) if by_tokens else len(live)):
+                raise
+
+
+def _every_window(probe: Probe, turns: list[str]) -> Iterator[list[Message]]:
+    """Contexts under whichever of the two limits the subject has."""
+    declined = []
+    for limit in ("max_messages", "max_tokens"):
+        try:
+            yield from (window for _, window in _windows(probe, turns, limit))
+        except NotOffered as error:
+            declined.append(error)
+    if len(declined) == 2:
+        raise declined[0]
+
+
+@must("C1", "window", cases=TALK)
+def a_message_window_holds_the_newest_messages(probe: Probe, turns: list[str]) -> None:
+    """Take messages from the end of the log, in order, with no gap and no more than allowed."""
+    log = conversation(turns)
+    live = len(conversation(turns[-1:]))
+    for limit, window in _windows(probe, turns, "max_messages"):
+        shown = turns_of(window)
+        expect(len(shown) <= max(limit, live), f"at most {limit} messages", shown)
+        expect(shown == log[len(log) - len(shown) :], "the end of the log", shown)
+        expect(limit < len(log) or shown == log, "the whole log, since it fits", shown)
+
+
+@must("C1", "window", cases=(["S", *TALK[0]], *TOOL_USE))
+def a_context_is_never_over_its_budget(probe: Probe, turns: list[str]) -> None:
+    """Count everything that is sent: instructions, tool arguments and tool results too."""
+    for budget, window in _windows(probe, turns, "max_tokens"):
+        expect(words_in(window) <= budget, f"at most {budget} words", words_in(window))
+
+
+@must("C1", "window", cases=(*TALK, *TOOL_USE))
+def a_conversation_that_fits_its_budget_is_shown_whole(probe: Probe, turns: list[str]) -> None:
+    """Drop messages only for want of room."""
+    probe.open(max_tokens=3000)
+    probe.add(CHAT, *conversation(turns))
+    expect_equal(turns_of(probe.window(CHAT)), conversation(turns), "the context")
+
+
+@choice("C1", "window", cases=load("window"))
+def windows_match_the_test_vectors(probe: Probe, vector: dict[str, Any]) -> None:
+    """Repair the log, split it into turns, keep the live turn, then add whole turns from the
+    newest until one does not fit. The cases are in vectors/window.json."""
+    _expect_vector(probe, vector)
+
+
+@must("C2", "window", cases=TOOL_USE)
+def a_cut_never_parts_a_tool_call_from_its_results(probe: Probe, turns: list[str]) -> None:
+    """Providers reject a result without its call, and a call without its results. Cut between
+    turns, not between messages."""
+    for window in _every_window(probe, turns):
+        expect(_paired(window), "each call directly followed by its results", gist(window))
+
+
+@choice("C2", "window", cases=(*TALK, *TOOL_USE))
+def a_window_opens_on_a_user_message(probe: Probe, turns: list[str]) -> None:
+    """Keep or drop whole turns. Some providers reject an answer that has no question."""
+    for window in _every_window(probe, turns):
+        shown = turns_of(window)
+        expect(shown and shown[0]["role"] == "user", "a user message first", shown)
+
+
+@choice("C2", "window")
+def a_broken_tool_exchange_is_mended_in_the_context_only(probe: Probe) -> None:
+    """An agent can die between a call and its result. Leave out what has no partner, or every
+    later request on that thread is rejected. Do it in the view: the result may yet come."""
+    probe.open(max_messages=10)
+    log = [user("U1"), calls("c1"), user("U2"), result("c2"), assistant("A2"), user("U3")]
+    probe.add(CHAT, *copy.deepcopy(log))
+    mended = [user("U1"), user("U2"), assistant("A2"), user("U3")]
+    expect_equal(gist(probe.window(CHAT)), mended, "the context")
+    expect_equal(gist(probe.messages(CHAT)), log, "the log")
+
+
+@choice("C2", "window", cases=load("formats"))
+def anthropic_blocks_and_responses_items_are_understood(
+    probe: Probe, vector: dict[str, Any]
+) -> None:
+    """Find calls and results by their ids in each format. A message that holds a result opens no
+    turn, though its role is "user". The cases are in vectors/formats.json."""
+    _expect_vector(probe, vector)
+
+
+@must("C3", "window", cases=(["U A", "U A", "U A", "U A", "U A", "U"],))
+def the_instruction_is_never_evicted(probe: Probe, turns: list[str]) -> None:
+    """Set the system message aside before you cut. It is the oldest message, so it goes first."""
+    for window in _every_window(probe, ["S", *turns]):
+        expect("S1" in text_of(window), 'the instruction "S1"', gist(window))
+
+
+@choice("C3", "window")
+def only_the_newest_instruction_is_sent(probe: Probe) -> None:
+    """Send one system message, first. `system` replaces it for that call alone."""
+    probe.open(max_messages=10)
+    probe.add(CHAT, system("be brief"), user("U1"), system("be formal"))
+    expect_equal(gist(probe.window(CHAT)), [system("be formal"), user("U1")], "the context")
+    replaced = gist(probe.window(CHAT, system="be kind"))
+    expect_equal(replaced, [system("be kind"), user("U1")], "the context")
+    expect_equal(gist(probe.window(CHAT)), [system("be formal"), user("U1")], "the context")
+
+
+@must("C4", "window", cases=(["U A", "U 1"], ["U A", "U 6"]))
+def the_question_being_answered_is_never_dropped(probe: Probe, turns: list[str]) -> None:
+    """Keep the last user message, or refuse. A model that is sent tool results with no question,
+    or nothing at all, still answers."""
+    question = [m for m in conversation(turns) if m["role"] == "user"][-1]["content"]
+    for window in _every_window(probe, turns):
+        expect(question in text_of(window), f'the question "{question}"', gist(window))
+
+
+@choice("C4", "window")
+def a_message_larger_than_the_budget_is_shortened(probe: Probe) -> None:
+    """Shorten the copy in the context, mark the cut and set "truncated". The log keeps it all."""
+    probe.open(max_tokens=300)
+    probe.add(CHAT, user(padded("mango", 700)))
+    context = probe.context(CHAT)
+    shown = context["messages"]
+    expect("mango" in text_of(shown) and words_in(shown) <= 300, "300 words at most", shown)
+    expect(set(text_of(shown).split()) - {"mango", "word"}, "a mark where it was cut", shown)
+    expect_equal(context.get("truncated"), True, "truncated:")
+    expect_equal(gist(probe.messages(CHAT)), [user(padded("mango", 700))], "the log")
+
+
+def _expect_vector(probe: Probe, vector: dict[str, Any]) -> None:
+    probe.open(max_messages=vector["max_messages"])
+    probe.add(CHAT, *copy.deepcopy(vector["log"]))
+    expect_equal(probe.window(CHAT), [vector["log"][i] for i in vector["window"]], "the context")
+
+
+def _paired(window: list[Message]) -> bool:
+    awaited: set[str] = set()
+    for message in window:
+        if message.get("role") == "tool":
+            if message["tool_call_id"] not in awaited:
+                return False
+            awaited.remove(message["tool_call_id"])
+        elif awaited:
+            return False
+        else:
+            awaited = {call["id"] for call in message.get("tool_calls") or ()}
+    return not awaited

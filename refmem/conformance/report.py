@@ -1,0 +1,171 @@
+"""What a run found, as text, JSON and JUnit XML.
+
+"Not offered" is never a pass. A run succeeds only if something was checked in every capability
+that the subject declared, so a subject cannot succeed by declining everything.
+"""
+
+import json
+import textwrap
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+from xml.etree import ElementTree
+
+from refmem.conformance.check import Check
+from refmem.conformance.subject import CAPABILITIES
+
+FORMAT_VERSION = 1
+COLUMNS = ("passed", "failed", "differs", "not offered")
+
+
+@dataclass(frozen=True)
+class Result:
+    check: Check
+    status: Literal["passed", "failed", "error", "not offered"]  # "error": the subject raised
+    steps: tuple[str, ...] = ()
+    expected: str = ""
+    actual: str = ""
+    reason: str = ""  # what was not offered
+
+    def details(self) -> str:
+        steps = "\n          ".join(self.steps)
+        hint = textwrap.fill(self.check.hint, 86).replace("\n", "\n          ")
+        return (
+            f"input     {steps}\nexpected  {self.expected}\nactual    {self.actual}\n"
+            f"hint      {hint}"
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    results: tuple[Result, ...]
+    capabilities: tuple[str, ...]  # as the subject declared them
+    strict: bool = False
+    broken: str = ""  # why the run stopped early
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems and not self._with("failed")
+
+    @property
+    def problems(self) -> list[str]:
+        """What is wrong with the run as a whole."""
+        if self.broken:
+            return [self.broken]
+        problems = []
+        for capability in self.capabilities:
+            results = [r for r in self.results if r.check.needs[0] == capability]
+            if results and all(r.status == "not offered" for r in results):
+                problems.append(
+                    f"{capability} is declared, but none of its checks could run. "
+                    f"Not offered: {results[0].reason}."
+                )
+        if all(result.status == "not offered" for result in self.results):
+            problems.append("Nothing was checked. Declare a capability, and implement it.")
+        elif not self._with("passed") and not self._with("failed"):
+            problems.append("No check passed.")
+        return problems
+
+    def verdict(self, result: Result) -> str:
+        """One of `COLUMNS`. Missing one of refmem's own choices is a difference, not a fault."""
+        if result.status in ("passed", "not offered"):
+            return result.status
+        return "failed" if self.strict or result.check.level == "must" else "differs"
+
+    def text(self, verbose: bool = False) -> str:
+        """Failures in full. With `verbose`, differences in full too, and every other check."""
+        parts = [_in_full("FAILED", result) for result in self._with("failed")]
+        if verbose:
+            parts += [_in_full("DIFFERS", result) for result in self._with("differs")]
+            parts += ["\n".join(f"passed {r.check}" for r in self._with("passed"))]
+        else:
+            parts += ["\n".join(f"differs {r.check}" for r in self._with("differs"))]
+        declined = [r for r in self._with("not offered") if r.check.needs[0] in self.capabilities]
+        if verbose:
+            parts += ["\n".join(f"not offered {r.check}: {r.reason}" for r in declined)]
+        elif declined:
+            reasons = ", ".join(sorted({result.reason for result in declined}))
+            parts += [textwrap.fill(f"Not offered: {reasons}", 96)]
+        totals = ", ".join(f"{len(self._with(column))} {column}" for column in COLUMNS)
+        parts += [self._table(), "\n".join(self.problems)]
+        parts += [f"{'OK' if self.ok else 'FAILED'}: {totals}"]
+        return "\n\n".join(filter(None, parts))
+
+    __repr__ = text  # so that a bare `assert report.ok` explains itself
+
+    def json(self) -> str:
+        checks = [
+            {
+                "rule": result.check.rule,
+                "name": result.check.name,
+                "capability": result.check.needs[0],
+                "level": result.check.level,
+                "verdict": self.verdict(result),
+                "raised": result.status == "error",
+                "input": result.steps,
+                "expected": result.expected,
+                "actual": result.actual,
+                "not_offered": result.reason,
+                "hint": result.check.hint,
+            }
+            for result in self.results
+        ]
+        report = {
+            "version": FORMAT_VERSION,
+            "ok": self.ok,
+            "strict": self.strict,
+            "capabilities": self.capabilities,
+            "problems": self.problems,
+            "totals": {column: len(self._with(column)) for column in COLUMNS},
+            "checks": checks,
+        }
+        return json.dumps(report, indent=2)
+
+    def junit(self) -> str:
+        suite = ElementTree.Element("testsuite", name="refmem conform")
+
+        def add(group: str, name: str, tag: str = "", message: str = "", body: str = "") -> None:
+            element = ElementTree.SubElement(suite, "testcase", classname=group, name=name)
+            if tag:
+                ElementTree.SubElement(element, tag, message=_xml(message)).text = _xml(body)
+
+        for result in self.results:
+            names = (f"{result.check.needs[0]}.{result.check.level}", str(result.check))
+            match self.verdict(result):
+                case "passed":
+                    add(*names)
+                case "not offered":
+                    add(*names, "skipped", f"not offered: {result.reason}")
+                case "differs":
+                    add(*names, "skipped", "differs from refmem's choice", result.details())
+                case _:
+                    tag = "error" if result.status == "error" else "failure"
+                    add(*names, tag, f"expected {result.expected}", result.details())
+        for problem in self.problems:
+            add("run", "the run as a whole", "error", problem)
+        totals = {"tests": "", "failures": "/failure", "errors": "/error", "skipped": "/skipped"}
+        for attribute, path in totals.items():
+            suite.set(attribute, str(len(suite.findall("testcase" + path))))
+        ElementTree.indent(suite)
+        return ElementTree.tostring(suite).decode()
+
+    def _with(self, verdict: str) -> list[Result]:
+        return [result for result in self.results if self.verdict(result) == verdict]
+
+    def _table(self) -> str:
+        counts = Counter((r.check.needs[0], self.verdict(r)) for r in self.results)
+        rows = [
+            f"{capability:<10}" + "".join(f"{counts[capability, c]:>{len(c) + 2}}" for c in COLUMNS)
+            for capability in CAPABILITIES
+            if any(counts[capability, column] for column in COLUMNS)
+        ]
+        return "\n".join([" " * 12 + "  ".join(COLUMNS), *rows]) if len(rows) > 1 else ""
+
+
+def _in_full(label: str, result: Result) -> str:
+    return f"{label} {result.check}\n{textwrap.indent(result.details(), '  ')}"
+
+
+def _xml(text: str) -> str:
+    """XML cannot carry control characters, and a subject's error may hold them."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)

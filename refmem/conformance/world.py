@@ -1,0 +1,80 @@
+"""The clock and the models, under a check's control.
+
+The models are faithful and dull. A conversation carries topic words, the summariser repeats the
+topics that it is shown, and the extractor repeats sentences of one form. So a topic that goes
+missing was lost by the memory, whatever its prompts look like.
+"""
+
+import math
+import re
+import zlib
+from collections.abc import Callable
+
+START = 1_700_000_000.0
+DIMENSION = 256
+TOPICS = (
+    *("mango", "cello", "otter", "tulip", "kayak", "pecan", "llama", "banjo"),
+    *("guava", "heron", "igloo", "lilac", "melon", "okapi", "quail", "radish"),
+    *("sushi", "tapir", "viola", "walrus", "yacht", "zebra", "bison", "cactus"),
+)
+
+
+def topics_in(text: str) -> list[str]:
+    return [topic for topic in TOPICS if topic in text]
+
+
+def faithful_summary(text: str) -> str:
+    return "Discussed: " + " ".join(topics_in(text))
+
+
+class ModelDown(Exception):
+    """What a scripted model raises while a check has it switched off."""
+
+    def __init__(self) -> None:
+        super().__init__("the model is down")
+
+
+class ScriptedWorld:
+    """A `World` whose every model call is noted, and may fail or be interrupted."""
+
+    def __init__(self, note: Callable[[str], None]) -> None:
+        self.time = START
+        self.summarizer: Callable[[str], str] = faithful_summary
+        self.down: set[str] = set()  # of "summarize", "extract" and "embed"
+        self.calls = 0  # to the summariser and the extractor
+        self.mid_call: Callable[[], None] | None = None  # runs once, inside the next such call
+        self._note = note
+
+    def now(self) -> float:
+        return self.time
+
+    def summarize(self, text: str) -> str:
+        self._begin("summarize")
+        summary = self.summarizer(text)
+        self._note(f"  the model answers {summary[:60]!r}")
+        return summary
+
+    def extract(self, text: str) -> list[str]:
+        self._begin("extract")
+        facts = [f"Likes {topic}" for topic in TOPICS if f"I like {topic}" in text]
+        self._note(f"  the model answers {facts}")
+        return facts
+
+    def embed(self, text: str) -> list[float]:
+        if "embed" in self.down:
+            raise ModelDown
+        vector = [0.0] * DIMENSION
+        for word in re.findall(r"\w+", text.lower()) or [""]:
+            vector[zlib.crc32(word.encode()) % DIMENSION] += 1.0
+        length = math.hypot(*vector)
+        return [value / length for value in vector]
+
+    def _begin(self, task: str) -> None:
+        self.calls += 1
+        if task in self.down:
+            self._note(f"  the model is asked to {task}, and raises")
+            raise ModelDown
+        self._note(f"  the model is asked to {task}")
+        interruption, self.mid_call = self.mid_call, None
+        if interruption:
+            interruption()
