@@ -208,13 +208,20 @@ class OpenAIEmbedder(_Endpoint):
             except _Refused:
                 if len(batch) > 1:
                     size = len(batch) // 2
-                elif (length := len(batch[0].encode())) > MIN_INPUT_BYTES:
-                    clipped[len(vectors)] = _clipped(batch[0], length // 2)
-                    size = self._batch_size  # it was this text, not the number of texts
                 else:
-                    raise
+                    vectors += self._shortened(batch[0])
+                    size = self._batch_size  # it was this text, not the number of texts
         self._batch_size = min(size, self._batch_size)
         return vectors
+
+    def _shortened(self, text: str) -> list[list[float]]:
+        text = _clipped(text, max(len(text.encode()) // 2, MIN_INPUT_BYTES))
+        try:
+            return self._vectors([text])
+        except _Refused:
+            if len(text.encode()) <= MIN_INPUT_BYTES:
+                raise
+        return self._shortened(text)
 
     def _vectors(self, batch: list[str]) -> list[list[float]]:
         seconds = self._timeout_seconds * (1 + len(batch) // TEXTS_PER_DEADLINE)

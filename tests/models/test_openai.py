@@ -3,6 +3,7 @@ import traceback
 
 import pytest
 
+from properties.contracts import EmbedderContract, LlmContract
 from refmem.domain.errors import ConfigError, MalformedReply, Unavailable
 from refmem.domain.overflow import is_context_overflow
 from tests.loopback import KEY, CutShort, Loopback, Raw, Stall, refusal, word_vector
@@ -44,6 +45,22 @@ def formats(server):
 
 def batch_sizes(server):
     return [len(body["input"]) for body in server.bodies()]
+
+
+class TestContracts(EmbedderContract, LlmContract):
+    @pytest.fixture
+    def embedder(self, server):
+        return embedder(server, threshold=None)
+
+    @pytest.fixture
+    def llm(self, server):
+        server.script("pong")
+        return chat(server)
+
+    @pytest.fixture
+    def broken_llm(self, server):
+        server.script(refusal(500, "down"))
+        return chat(server)
 
 
 def test_a_reply_is_returned_and_its_tokens_are_counted(server):

@@ -1,0 +1,123 @@
+"""Milvus Lite always; a real server too, where REFMEM_TEST_MILVUS_URL names one."""
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from properties.contracts.driving import ALICE, driven, fact
+from properties.contracts.index import EAST, found, ids
+from refmem.domain.errors import ConfigError, Unavailable
+from tests.models.indexes import RealIndexContract
+
+pytest.importorskip("pymilvus")
+
+from refmem.adapters.milvus import MilvusIndex
+from refmem.adapters.milvus_connection import Address, parse_url
+
+
+class MilvusContract(RealIndexContract):
+    @pytest.fixture
+    def connect(self, url):
+        yield lambda: MilvusIndex(url)
+        with driven(MilvusIndex(url)) as index:
+            index.reset()
+
+    def settle(self, index):
+        with index._connection.client() as client:
+            client.flush(index._name)
+            client.release_collection(index._name)  # as a restart does
+
+    def test_a_collection_left_without_its_index_is_completed(self, i, other):
+        with i.adapter._connection.client() as client:
+            i.adapter._create(client, 2)
+        other.upsert(ALICE, [fact("a", vector=EAST)])
+        assert found(i) == ids("a")
+
+
+class TestLite(MilvusContract):
+    @pytest.fixture
+    def url(self, tmp_path):
+        pytest.importorskip("milvus_lite")
+        return f"milvus:{tmp_path}/my vectors"
+
+    def test_rows_outlive_the_process_and_one_close_spares_other_users(self, connect):
+        with driven(connect()) as first:
+            with driven(connect()) as second:
+                second.upsert(ALICE, [fact("a", vector=EAST)])
+                first.ping()
+            assert found(first) == ids("a")
+        with driven(connect()) as reopened:
+            assert found(reopened) == ids("a")
+
+    def test_a_second_process_is_told_that_it_needs_a_server(self, i, url):
+        i.ping()
+        code = (
+            "import asyncio, sys; from refmem.adapters.milvus import MilvusIndex\n"
+            "asyncio.run(MilvusIndex(sys.argv[1]).ping())"
+        )
+        child = subprocess.run([sys.executable, "-c", code, url], capture_output=True, text=True)
+        assert "several processes need a server" in child.stderr
+        assert child.stderr.count("Traceback") == 1
+
+    @pytest.mark.parametrize("damaged", ["*.parquet", "manifest.json*", "schema.json"])
+    def test_damaged_files_are_an_outage_until_a_reset(self, connect, tmp_path, damaged):
+        with driven(connect()) as index:
+            index.upsert(ALICE, [fact("a", vector=EAST)])
+        for file in tmp_path.rglob(damaged):
+            file.write_bytes(b"rubbish")
+        with driven(connect()) as index:
+            for _ in range(3):
+                with pytest.raises(Unavailable):
+                    found(index)
+            index.reset()
+            index.upsert(ALICE, [fact("b", vector=EAST)])
+            assert found(index) == ids("b")
+
+
+class TestServer(MilvusContract):
+    @pytest.fixture
+    def url(self):
+        if not (url := os.environ.get("REFMEM_TEST_MILVUS_URL")):
+            pytest.skip("REFMEM_TEST_MILVUS_URL is not set")
+        return f"{url}{'&' if '?' in url else '?'}prefix=test_{secrets.token_hex(8)}"
+
+
+def test_a_server_that_never_answers_is_unavailable_and_then_left_alone(capfd):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"milvus://root:hunter2@127.0.0.1:{silent.getsockname()[1]}?timeout=0.1"
+        with driven(MilvusIndex(url)) as index:
+            errors = []
+            for _ in range(3):
+                with pytest.raises(Unavailable) as caught:
+                    found(index)
+                errors.append(caught.value)
+    assert ["keeps failing" in str(error) for error in errors] == [False, False, True]
+    assert "hunter2" not in str(errors)
+    assert "Traceback" not in capfd.readouterr().err
+
+
+def test_a_url_gives_credentials_database_and_options():
+    url = "milvus://me:p%40ss@example.com/shop?tls=true&timeout=0.5&prefix=staging"
+    assert parse_url(url) == Address(
+        "", "https://example.com:19530", "me:p@ss", "shop", "staging", 0.5
+    )
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [":port", ":99999", "?timeout=0", "?timeout=nan", "?tls=1", "?prefix=a-b", "?colour=red"],
+)
+def test_a_wrong_url_is_refused_without_its_password(rest):
+    with pytest.raises(ConfigError) as caught:
+        MilvusIndex(f"milvus://root:hunter2@127.0.0.1{rest}")
+    assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("url", ["milvus:", "milvus://", "http://127.0.0.1:19530"])
+def test_a_url_names_a_folder_or_a_host(url):
+    with pytest.raises(ConfigError, match="milvus:PATH"):
+        MilvusIndex(url)
