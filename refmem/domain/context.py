@@ -7,6 +7,7 @@ It is a pure function of the log, the thread's head, the user's records and the 
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 from refmem.domain import formats
@@ -29,6 +30,8 @@ from refmem.domain.window import messages_of, window_of
 __all__ = ["Built", "Context", "Memories", "Request", "build_context"]
 
 _NO_SUMMARY = Summary("", 0, "")
+_DEFAULT_POLICY = Policy()
+_SIGNED_TOKENS = attrgetter("signed_tokens")
 
 
 @dataclass(frozen=True)
@@ -148,9 +151,6 @@ def default_room(transcript: Transcript, head: Head, max_tokens: int) -> int:
     return max(0, max_tokens - opening_of(budget, (head.summary or _NO_SUMMARY).text).tokens)
 
 
-_DEFAULT_POLICY = Policy()
-
-
 def _instruction(transcript: Transcript, head: Head) -> Item | None:
     """The newest in the log (C3). In an outage the transcript is ahead of the head."""
     held, stored = transcript.instruction, head.instruction
@@ -218,7 +218,7 @@ def _with_valid_reasoning(
 ) -> Layout:
     """Drop the reasoning that is no longer valid, and pay for the rest with the oldest turns."""
     opening, window, truncated = layout
-    if not any(turn.signed_tokens for turn in window):
+    if not any(map(_SIGNED_TOKENS, window)):
         return layout
     seal = seal_of(budget.tools, [opening.first] if opening.first else [])
     as_logged = opening.first == (logged.message if logged else budget.instruction)

@@ -9,7 +9,7 @@ import json
 from typing import Any
 
 from refmem.domain.errors import InvalidInput
-from refmem.domain.formats import FILE_BLOCKS, IMAGE_BLOCKS, Message, is_text
+from refmem.domain.formats import FILE_BLOCKS, IMAGE_BLOCKS, Message, is_simple, is_text
 from refmem.domain.tokens import Tokenizer
 from refmem.domain.values import compact_json, dumped
 
@@ -25,6 +25,8 @@ _CIPHERS = ("signature", "thought_signature", "encrypted_content")
 
 
 def message_cost(message: Message, count: Tokenizer) -> int:
+    if is_simple(message):
+        return MESSAGE_TOKENS + count(message["content"])
     if message.get("type") in IMAGE_BLOCKS:
         return MESSAGE_TOKENS + IMAGE_TOKENS
     return MESSAGE_TOKENS + _fields_cost(message, count)

@@ -6,10 +6,10 @@ only what is new, which keeps the cost of a turn the same however long the log h
 
 from __future__ import annotations
 
-import sys
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from refmem.domain.costs import Meter
@@ -21,6 +21,8 @@ from refmem.domain.turns import Item, Turn, opens_turn, read, turn_of
 ITEM_BYTES = 1000  # the objects around one message, beside its text
 MAX_INSTRUCTIONS = 10_000
 KEPT_SHARE = 0.4  # of what sets off a summary, so that the next is many turns away
+
+_SEQ = attrgetter("seq")
 
 
 class Transcript(NamedTuple):
@@ -42,8 +44,8 @@ class Transcript(NamedTuple):
         """With `entries` at its end. One that no store has placed yet takes the next seq."""
         if not entries:
             return self
-        meter, _, old_turns, instruction, instruction_seqs, unanswered, seq, tokens, size = self
-        turns = list(old_turns)
+        meter, _, old_turns, instruction, instruction_seqs, waiting, seq, tokens, size = self
+        turns, unanswered = list(old_turns), dict(waiting)
         live_seq = turns[-1].seq if turns else 0
         additions: dict[int, list[Item]] = {}  # by the seq of their turn
         for entry in entries:
@@ -55,10 +57,7 @@ class Transcript(NamedTuple):
                 continue
             if not live_seq or opens_turn(item):
                 live_seq = seq
-            home = live_seq
-            if item.calls or item.results:
-                waiting = dict(unanswered) if unanswered is self.unanswered else unanswered
-                home, unanswered = _home(item, live_seq, waiting), waiting  # type: ignore[arg-type]
+            home = live_seq if item.simple else _home(item, live_seq, unanswered)
             additions.setdefault(home, []).append(item)
         for home, items in additions.items():
             if not turns or home > turns[-1].seq:
@@ -169,9 +168,9 @@ def _recent(turns: Sequence[Turn], room: int, policy: Policy) -> int:
 
 
 def _after(turns: Sequence[Turn], seq: int) -> int:
-    """The index of the first turn that starts after `seq`. A turn sorts by its seq."""
-    return bisect_right(turns, (seq + 1,))
+    """The index of the first turn that starts after `seq`."""
+    return bisect_right(turns, seq, key=_SEQ)
 
 
 def _size(entry: Entry) -> int:
-    return ITEM_BYTES + 2 * sys.getsizeof(entry.body)
+    return ITEM_BYTES + 2 * entry.body.__sizeof__()

@@ -11,6 +11,7 @@ empty reply. A provider refuses the whole request for any of these. So within a 
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from refmem.domain import formats
@@ -39,7 +40,10 @@ class Item(NamedTuple):
     altered: bool = False  # a view has shortened it, or made it up
 
 
-class Turn(NamedTuple):
+@dataclass(slots=True)
+class Turn:
+    """Never changed once made. It has slots because every context reads every turn's fields."""
+
     seq: int  # of its first message
     items: tuple[Item, ...]  # as they were logged, with results that came in later turns
     shown: tuple[Item, ...]  # as they are sent; none unless the turn opens on a user message

@@ -8,6 +8,7 @@
 A message window and a token window are this one rule with different limits.
 """
 
+import sys
 from collections.abc import Sequence
 
 from refmem.domain.formats import Message
@@ -20,13 +21,12 @@ def window_of(turns: Sequence[Turn], room: int, max_messages: int | None) -> Seq
     if not turns:
         return turns
     room -= turns[-1].tokens + turns[-1].signed_tokens
-    places = max_messages - len(turns[-1].shown) if max_messages else None
+    places = (max_messages or sys.maxsize) - len(turns[-1].shown)
     first = len(turns) - 1
     for turn in turns[-2::-1]:
         room -= turn.tokens
-        if places is not None:
-            places -= len(turn.shown)
-        if room < 0 or not turn.shown or (places is not None and places < 0):
+        places -= len(turn.shown)
+        if room < 0 or places < 0 or not turn.shown:
             break
         first -= 1
     return turns[first:]
@@ -36,5 +36,6 @@ def messages_of(window: Sequence[Turn]) -> list[Message]:
     """Copies, so that a caller who edits them changes no later context."""
     messages: list[Message] = []
     for turn in window:
-        messages += map(dict.copy if turn.simple else copied, turn.messages)
+        for message in turn.messages:
+            messages.append(message.copy() if turn.simple else copied(message))
     return messages
