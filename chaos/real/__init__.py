@@ -1,0 +1,1 @@
+"""Faults on real servers, which each scenario starts and stops itself."""

@@ -1,0 +1,18 @@
+"""The Redis store: standalone, Sentinel and Cluster, blocking and asyncio.
+
+`store` turns each port call into one script from `lua/`. `router` sends it to the right primary
+and notices failovers. `node` is one server. Only `wire` differs between blocking and asyncio.
+"""
+
+from refmem.adapters.redis.prefixes import drop_prefix
+from refmem.adapters.redis.store import RedisStore
+from refmem.adapters.redis.url import parse_url
+from refmem.adapters.redis.wire import AsyncioWire, BlockingWire
+from refmem.ports import Store
+
+__all__ = ["drop_prefix", "open_store"]
+
+
+def open_store(url: str, *, blocking: bool) -> Store:
+    """A store for this URL. It does no I/O until its first call."""
+    return RedisStore(parse_url(url), BlockingWire() if blocking else AsyncioWire())

@@ -1,0 +1,135 @@
+"""Domain values as the scripts take and give them. The Lua files describe each stored form."""
+
+import json
+import math
+from typing import Any, cast
+
+from refmem.adapters.redis.scripts import Argument
+from refmem.domain.jobs import Job, Kind
+from refmem.domain.log import Cursor, Entry, Head, Summary, SummaryWork, Tail, Touch
+from refmem.domain.records import Source, StoredRecord, encode_record
+from refmem.domain.scope import Scope
+from refmem.ports import CachedAnswer, Changes, Position
+
+CENTURY_SECONDS = 100 * 365 * 86_400  # Redis refuses a TTL that is far longer
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def escaped(name: str) -> str:
+    return json.dumps(name)[1:-1]
+
+
+def touch_arguments(touch: Touch) -> tuple[float, float, int]:
+    now, ttl_seconds, renew = touch
+    never = ttl_seconds is None or ttl_seconds > CENTURY_SECONDS
+    return now, math.inf if never else now + cast(float, ttl_seconds), 1 if renew else 0
+
+
+def encode_entry(entry: Entry, stamp: int) -> str:
+    kind = "i" if entry.instruction else "m"
+    return f"{entry.id} {stamp} {entry.at} {kind} {entry.seal} {entry.body}"
+
+
+def _entry(line: str, seq: int) -> Entry:
+    id, _, at, kind, seal, body = line.split(" ", 5)
+    return Entry(id, seq, float(at), body, kind == "i", seal)
+
+
+def encode_frame(frame: str | None) -> str:
+    """Nothing keeps the stored frame, and "=" alone removes it."""
+    return "" if frame is None else "=" + (frame and as_json(frame))
+
+
+def decode_tail(reply: bytes) -> tuple[Tail, int]:
+    """The tail, and how many older messages belong in it but did not fit in the reply."""
+    header, *lines = reply.decode().split("\n")
+    incarnation, revision, first, last, id, work, continues, has_head, to, owed = header.split(" ")
+    head = None
+    if has_head == "1":
+        summary, instruction, frame, *lines = lines
+        seq, _, message = instruction.partition(" ")
+        head = Head(
+            Summary(*json.loads(summary)) if summary else None,
+            _entry(message, int(seq)) if message else None,
+            frame and json.loads(frame),
+        )
+    entries = [_entry(line, seq) for seq, line in enumerate(lines, int(to) - len(lines) + 1)]
+    cursor = Cursor(incarnation, int(revision), int(last), id)
+    tail = Tail(cursor, int(first), entries, continues == "1", head, cast(SummaryWork, work))
+    return tail, int(owed)
+
+
+def record_arguments(record: StoredRecord) -> tuple[Argument, ...]:
+    return escaped(record.id), f"[{record.stamp},{encode_record(record)}]", record.vector or b""
+
+
+def episode_arguments(episode: StoredRecord, stamp: int) -> tuple[Argument, ...]:
+    """Its JSON comes in two halves, and the script puts the seq between them."""
+    whole = encode_record(episode._replace(seq=0))
+    start = as_json([episode.type, episode.text, episode.created_at, episode.thread])[:-1] + ","
+    return episode.id, f"[{stamp},{start}", whole[len(start) + 1 :] + "]", episode.vector or b""
+
+
+def decode_changes(reply: bytes) -> Changes:
+    """One JSON document for the page takes half the time of one for each record."""
+    end = reply.index(b"\n")
+    incarnation, seq, reset, more, version, fence, ids, values, sizes = json.loads(reply[:end])
+    put, dropped, at = [], [], end + 1
+    for id, value, size in zip(ids, values, sizes or [0] * len(ids), strict=True):
+        if value is None:
+            dropped.append(id)
+            continue
+        record = StoredRecord(id, value[0], *value[1])
+        if record.sources or size:
+            sources = tuple(Source(*source) for source in record.sources)
+            record = record._replace(sources=sources, vector=reply[at : at + size] or None)
+        put.append(record)
+        at += size
+    return Changes(Position(incarnation, seq), reset, put, dropped, more, version, fence)
+
+
+def job_arguments(job: Job) -> tuple[str, str]:
+    rest = as_json([*job.scope, job.thread, job.ids, job.used, job.budget, job.room])
+    first = f"- {job.attempts} {job.set_aside:d} {job.kind} {job.stamp} {job.due_at}"
+    return job.id, f"{first}\n{json.dumps(job.error)}\n{rest}"
+
+
+def decode_jobs(reply: list[Any]) -> list[Job]:
+    return [_job(id.decode(), text.decode()) for id, text in pairs(reply)]
+
+
+def _job(id: str, text: str) -> Job:
+    first, error, rest = text.split("\n")
+    _, attempts, set_aside, kind, stamp, due_at = first.split(" ")
+    tenant, user, thread, ids, used, budget, room = json.loads(rest)
+    return Job(
+        id=id,
+        kind=cast(Kind, kind),
+        scope=Scope(tenant, user),
+        stamp=int(stamp),
+        due_at=float(due_at),
+        thread=thread,
+        ids=tuple(ids),
+        used=tuple(used),
+        budget=budget,
+        room=room,
+        attempts=int(attempts),
+        error=json.loads(error),
+        set_aside=set_aside == "1",
+    )
+
+
+def encode_answer(answer: CachedAnswer) -> bytes:
+    return as_json(answer[:-1]).encode() + b"\n" + (answer.vector or b"")
+
+
+def decode_answer(value: bytes) -> CachedAnswer:
+    fields, _, vector = value.partition(b"\n")
+    return CachedAnswer(*json.loads(fields))._replace(vector=vector or None)
+
+
+def pairs(flat: list[Any]) -> list[tuple[Any, Any]]:
+    return list(zip(flat[::2], flat[1::2], strict=True))

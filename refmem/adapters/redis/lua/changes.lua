@@ -1,0 +1,44 @@
+-- `Records.changes`. The reply is one JSON document and then the vectors, end to end.
+--
+-- `collect` forgets old drops and notes the newest of them as the `floor`. A position carries the
+-- floor that its reader started from: one who started later never held those records, and may page
+-- through the numbers below it.
+
+local function changes(incarnation, after, limit)
+  local user = KEYS[1]
+  local held = call('HMGET', user .. ':user', 'incarnation', 'seq', 'floor', 'version')
+  local seq, floor = tonumber(held[2]) or 0, held[3] or '0'
+  local current = held[1] and held[1] .. '.' .. floor or ''
+  local reset = tonumber(after) > seq
+    or incarnation:match('^[^.]*') ~= (held[1] or '')
+    or (incarnation ~= current and tonumber(after) < tonumber(floor))
+  after = reset and 0 or tonumber(after)
+
+  local ids, values, sizes, vectors, bytes, taken = {}, {}, {}, {}, 0, 0
+  local has_vectors = after < seq and call('EXISTS', user .. ':vectors') == 1
+  while after < seq and taken < tonumber(limit) and bytes < PAGE_BYTES do
+    local wanted = math.min(CHUNK, tonumber(limit) - taken)
+    local chunk = call('ZRANGEBYSCORE', user .. ':changes', after + 1, '+inf', 'LIMIT', 0, wanted)
+    after = #chunk < wanted and seq or tonumber(call('ZSCORE', user .. ':changes', chunk[wanted]))
+    if #chunk > 0 then
+      local found = call('HMGET', user .. ':records', unpack(chunk))
+      for i = 1, #found do
+        found[i] = found[i] or 'null'
+      end
+      ids[#ids + 1] = '"' .. table.concat(chunk, '","') .. '"'
+      values[#values + 1] = table.concat(found, ',')
+      bytes, taken = bytes + #values[#values], taken + #chunk
+      for _, vector in ipairs(has_vectors and call('HMGET', user .. ':vectors', unpack(chunk)) or {}) do
+        vectors[#vectors + 1] = vector or ''
+        sizes[#vectors] = #vectors[#vectors]
+        bytes = bytes + sizes[#vectors]
+      end
+    end
+  end
+  local more = after < seq and call('ZCOUNT', user .. ':changes', after + 1, '+inf') > 0
+
+  local page = string.format('["%s",%d,%s,%s,"%s",%s,[', current, more and after or seq,
+    tostring(reset), tostring(more), held[4] or '', call('HGET', user .. ':tombstones', 'user') or '0')
+  return page .. table.concat(ids, ',') .. '],[' .. table.concat(values, ',') .. '],['
+    .. table.concat(sizes, ',') .. ']]\n' .. table.concat(vectors)
+end

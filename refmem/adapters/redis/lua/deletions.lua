@@ -1,0 +1,171 @@
+-- `remove`, `clear` and `erase`. They work on a full server, and each can be replayed after a
+-- failover, when newer writes may have landed that must stay.
+
+local function seq_of(thread, id)
+  local held = call('HGET', thread.head, add_of(id))
+  local seq = held and tonumber(held:match('%d+$'))
+  local message = seq and message_at(thread, seq)
+  while message and add_of(message) == add_of(id) do
+    if id_of(message) == id then
+      return seq
+    end
+    seq = seq - 1
+    message = message_at(thread, seq)
+  end
+end
+
+local function instruction_before(thread, seq)
+  for to = seq - 1, thread.first, -CHUNK do
+    local from = math.max(thread.first, to - CHUNK + 1)
+    local messages = call('LRANGE', thread.log, from - thread.first, to - thread.first)
+    for i = #messages, 1, -1 do
+      if is_instruction(messages[i]) then
+        return (from + i - 1) .. ' ' .. messages[i]
+      end
+    end
+  end
+  return call('HGET', thread.head, 'trimmed_instruction') or ''
+end
+
+local function take_out(thread, seq)
+  local moved = call('RPOP', thread.log, thread.last - seq + 1)
+  local gone = table.remove(moved)
+  thread.last = seq - 1
+  call('HDEL', thread.head, add_of(gone))
+  local previous = message_at(thread, thread.last)
+  if previous then
+    place_message(thread, previous, thread.last)
+  end
+  if is_instruction(gone) then
+    set_in_head(thread, 'instruction', instruction_before(thread, seq))
+  end
+  for i = #moved, 1, -1 do
+    push_message(thread, moved[i])
+  end
+  if (tonumber(call('HGET', thread.head, 'summary_seq')) or 0) >= seq then
+    call('HDEL', thread.head, 'summary_seq', 'summary_id')
+    set_in_head(thread, 'summary', '')
+  end
+  set_in_head(thread, 'frame', '')
+end
+
+local function remove(now, expires, renew, stamp, replayed, keep_until, id, job_id, job)
+  local thread = open_thread(KEYS[1], now)
+  local seq = thread.alive and seq_of(thread, id)
+  local found = seq and (seq == thread.last or replayed == '1')
+  if found then
+    take_out(thread, seq)
+    save_thread(thread, stamp, expires, renew, 'last', thread.last, 'incarnation', new_incarnation())
+  end
+  if found or replayed == '1' then
+    for _, name in ipairs({ 'i' .. id, 'ie' .. id }) do
+      call('HDEL', thread.user .. ':tombstones', name) -- A full server refuses to start with HSET.
+      bury(thread.user, name, 1, keep_until)
+    end
+    queue_job(thread.user, job_id, job)
+  end
+  return found and 1 or 0
+end
+
+-- Drops a thread. Messages above the fence, which only a replay meets, start a new one.
+local function cut_thread(thread, fence)
+  local spared, stamp = {}, thread.stamp
+  if thread.alive and tonumber(stamp) > tonumber(fence) then
+    for _, message in ipairs(call('LRANGE', thread.log, 0, -1)) do
+      spared[#spared + 1] = tonumber(message:match('^%S+ (%S+)')) > tonumber(fence) and message or nil
+    end
+  end
+  local name = call('HGET', thread.user .. ':threads', thread.digest)
+  drop_thread(thread)
+  if #spared > 0 then
+    create_thread(thread, name, thread.expires, 1)
+    for _, message in ipairs(spared) do
+      push_message(thread, message)
+    end
+    save_thread(thread, stamp, thread.expires, '0', 'last', thread.last, 'largest', thread.largest)
+  end
+  return #spared > 0
+end
+
+local function clear(now, stamp, replayed, keep_until, job_id, job)
+  local thread = open_thread(KEYS[1], now)
+  local fence = fence_of(thread)
+  if replayed == '1' and tonumber(fence) >= tonumber(stamp) then
+    return fence
+  end
+  fence = replayed == '1' and stamp or later(later(stamp, fence), thread.stamp)
+  cut_thread(thread, fence)
+  bury(thread.user, 't' .. thread.digest, fence, keep_until)
+  drop_job(find_job(thread.user, 'summarize-' .. thread.digest))
+  queue_job(thread.user, job_id, job, fence)
+  return fence
+end
+
+local function cut_records(user, fence)
+  local held = call('HLEN', user .. ':records')
+  if tonumber(call('HGET', user .. ':user', 'stamp') or 0) <= tonumber(fence) then
+    call('UNLINK', user .. ':records', user .. ':vectors', user .. ':changes')
+  end
+  for _, id in ipairs(call('ZRANGE', user .. ':changes', 0, -1)) do
+    local value = call('HGET', user .. ':records', id)
+    if not value or tonumber(value:match('^%[(%-?%d+)')) <= tonumber(fence) then
+      call('HDEL', user .. ':records', id)
+      call('HDEL', user .. ':vectors', id)
+      call('ZREM', user .. ':changes', id)
+    end
+  end
+  local spared = call('HLEN', user .. ':records')
+  if spared == 0 then
+    unlist_user(user)
+  end
+  return held - spared
+end
+
+-- All but those for which the domain's `outlives_erasure` holds.
+local function erasable_jobs(user)
+  local held, found = call('HGETALL', user .. ':jobs'), {}
+  for i = 1, #held, 2 do
+    local job = parse_job(user, held[i], held[i + 1])
+    if job.kind ~= 'purge' and not (job.kind == 'index' and job.attempts ~= '0') then
+      found[#found + 1] = job
+    end
+  end
+  return found
+end
+
+local function erase(now, stamp, replayed, keep_until, job_id, purge)
+  local user = KEYS[1]
+  local fence = call('HGET', user .. ':tombstones', 'user') or '0'
+  if replayed == '1' and tonumber(fence) >= tonumber(stamp) then
+    return { fence, 0 }
+  end
+  local threads, jobs = {}, erasable_jobs(user)
+  for i, digest in ipairs(call('HKEYS', user .. ':threads')) do
+    threads[i] = open_thread(user .. ':' .. digest, now)
+  end
+  fence = later(stamp, fence)
+  if replayed ~= '1' then
+    fence = later(fence, call('HGET', user .. ':user', 'stamp'))
+    for _, doomed in ipairs({ threads, jobs }) do
+      for _, each in ipairs(doomed) do
+        fence = later(fence, each.stamp)
+      end
+    end
+  end
+
+  local removed = cut_records(user, fence)
+  for _, thread in ipairs(threads) do
+    local was_alive = thread.alive
+    if not cut_thread(thread, fence) and was_alive then
+      removed = removed + 1
+    end
+  end
+  for _, job in ipairs(jobs) do
+    drop_job(tonumber(job.stamp) <= tonumber(fence) and job)
+  end
+  local incarnation = new_incarnation()
+  call('HSET', user .. ':user', 'incarnation', incarnation, 'version', incarnation)
+  bury(user, 'user', fence, keep_until)
+  queue_job(user, job_id, purge, fence)
+  return { fence, removed }
+end

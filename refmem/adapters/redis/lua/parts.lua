@@ -1,0 +1,82 @@
+-- What lives and dies with a log: its summary, its working state and its events.
+
+local function commit_summary(now, incarnation, previous_id, seq, id, summary)
+  local thread = open_thread(KEYS[1], now)
+  if not thread.alive or thread.incarnation ~= incarnation then
+    return 0
+  end
+  if (call('HGET', thread.head, 'summary_id') or '') ~= previous_id then
+    return 0
+  end
+  local message = message_at(thread, tonumber(seq))
+  if tonumber(seq) >= thread.first and not (message and id_of(message) == id) then
+    return 0
+  end
+  call('HSET', thread.head, 'summary_seq', seq, 'summary_id', id)
+  set_in_head(thread, 'summary', summary)
+  return 1
+end
+
+local function read_part(now, expires, renew, command, part, ...)
+  local thread = open_thread(KEYS[1], now)
+  if not thread.alive then
+    return {}
+  end
+  renew_thread(thread, expires, renew)
+  return call(command, thread.stem .. part, ...) or {}
+end
+
+local function write_part(now, expires, renew, stamp, name, part, write)
+  local thread = open_thread(KEYS[1], now)
+  local fence = fence_of(thread)
+  if fence ~= '0' and tonumber(stamp) <= tonumber(fence) then
+    return 'fenced ' .. fence
+  end
+  if not thread.alive then
+    create_thread(thread, name, expires, 1)
+  end
+  local key = thread.stem .. part
+  write(key)
+  thread.parts = thread.parts:gsub(part, '') .. (call('EXISTS', key) == 1 and part or '')
+  save_thread(thread, stamp, expires, renew, 'parts', thread.parts)
+  return 'stored'
+end
+
+local function state(now, expires, renew)
+  return read_part(now, expires, renew, 'HGETALL', ':state')
+end
+
+-- Names and values follow, those to set before those to remove, whose value is "".
+local function update_state(now, expires, renew, stamp, name)
+  return write_part(now, expires, renew, stamp, name, ':state', function(key)
+    for i = 6, #ARGV, 2 do
+      if ARGV[i + 1] == '' then
+        call('HDEL', key, ARGV[i])
+      else
+        call('HSET', key, ARGV[i], ARGV[i + 1])
+      end
+    end
+  end)
+end
+
+local function events(now, expires, renew, limit)
+  local found = {}
+  for i, entry in ipairs(read_part(now, expires, renew, 'XREVRANGE', ':events', '+', '-', 'COUNT', limit)) do
+    found[i] = entry[2][2]
+  end
+  return found
+end
+
+local function log_event(now, expires, renew, stamp, name, max_events, event)
+  return write_part(now, expires, renew, stamp, name, ':events', function(key)
+    call('XADD', key, 'MAXLEN', max_events, '*', 'event', event)
+  end)
+end
+
+local function threads(now)
+  local index, names = call('HGETALL', KEYS[1] .. ':threads'), {}
+  for i = 1, #index, 2 do
+    names[#names + 1] = open_thread(KEYS[1] .. ':' .. index[i], now).alive and index[i + 1] or nil
+  end
+  return names
+end

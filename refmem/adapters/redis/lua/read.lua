@@ -1,0 +1,59 @@
+-- `Threads.read`. The reply is one text, because a client takes longer to parse a list. Its lines:
+--
+--   <incarnation> <revision> <first> <last> <last id> <summary work> <continues> <has head> <to> <owed>
+--   the summary, the instruction and the frame, if it has the head
+--   the messages up to seq <to>, less the <owed> oldest, which did not fit in a page
+
+local function summary_work(thread)
+  local job = call('HGET', thread.user .. ':jobs', 'summarize-' .. thread.digest)
+  if not job then
+    return 'none'
+  end
+  local aside, error = job:match('^%S+ %d+ (%d) [^\n]*\n([^\n]*)')
+  return aside == '1' and 'set_aside' or error ~= '""' and 'failing' or 'queued'
+end
+
+-- Newest first, in chunks so small that none can be far over a page.
+local function page_of(thread, from, to)
+  local chunks, bytes, step = {}, 0, math.ceil(PAGE_BYTES / thread.largest)
+  while to >= from and bytes < PAGE_BYTES do
+    local start = math.max(from, to - step + 1)
+    local chunk = call('LRANGE', thread.log, start - thread.last - 1, to - thread.last - 1)
+    table.insert(chunks, 1, table.concat(chunk, '\n'))
+    bytes, to = bytes + #chunks[1], start - 1
+  end
+  return chunks, math.max(0, to - from + 1)
+end
+
+local function read(numbers, cursor)
+  local now, expires, renew, limit, before = numbers:match('^(%S+) (%S+) (%S+) (%S+) (%S+)$')
+  local thread = open_thread(KEYS[1], now)
+  if not thread.alive then
+    return ''
+  end
+  renew_thread(thread, expires, renew)
+
+  local to = math.min(thread.last, tonumber(before) - 1)
+  local from = math.max(thread.first, to - tonumber(limit) + 1)
+  local incarnation, revision, seq, id = cursor:match('^(%S*) (%S+) (%S+) (.*)$')
+  local continues = false
+  if incarnation == thread.incarnation and to == thread.last and tonumber(seq) + 1 >= from then
+    local message = message_at(thread, tonumber(seq))
+    continues = message and id_of(message) == id
+  end
+  if continues then
+    from = tonumber(seq) + 1
+  end
+
+  local lines, owed = page_of(thread, from, to)
+  local has_head = not (continues and revision == thread.revision)
+  if has_head then
+    local head = call('HMGET', thread.head, 'summary', 'instruction', 'frame')
+    table.insert(lines, 1, (head[1] or '') .. '\n' .. (head[2] or '') .. '\n' .. (head[3] or ''))
+  end
+  local newest = message_at(thread, thread.last)
+  table.insert(lines, 1, string.format('%s %s %d %d %s %s %d %d %d %d',
+    thread.incarnation, thread.revision, thread.first, thread.last, newest and id_of(newest) or '',
+    summary_work(thread), continues and 1 or 0, has_head and 1 or 0, to, owed))
+  return table.concat(lines, '\n')
+end

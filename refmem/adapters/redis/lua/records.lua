@@ -1,0 +1,47 @@
+-- `Records.commit` and `Records.scopes`.
+
+-- The counts say how many of each follow: tombstones, drops, and puts (id, JSON, vector). The rest
+-- are jobs (id, text).
+local function commit(scope, expected, version, keep_until, stamp, tombstones, drops, puts)
+  local user = KEYS[1]
+  if (call('HGET', user .. ':user', 'version') or '') ~= expected then
+    return 0
+  end
+  local first_drop = 9 + tonumber(tombstones)
+  local first_put = first_drop + tonumber(drops)
+  local first_job = first_put + 3 * tonumber(puts)
+
+  if first_put > 9 then
+    call('HDEL', user .. ':user', 'version') -- A full server must still forget.
+  end
+  call('HSET', user .. ':user', 'version', version)
+  for i = 9, first_drop - 1 do
+    bury(user, 'i' .. ARGV[i], 1, keep_until)
+  end
+  for i = first_drop, first_put - 1 do
+    if call('HDEL', user .. ':records', ARGV[i]) == 1 then
+      call('HDEL', user .. ':vectors', ARGV[i])
+      note_change(user, ARGV[i])
+      call('ZADD', shard_of(user) .. 'litter', 'GT', keep_until, litter('d', user, ARGV[i]))
+    end
+  end
+  for i = first_put, first_job - 1, 3 do
+    if not is_buried(user, ARGV[i]) then
+      put_record(user, ARGV[i], ARGV[i + 1], ARGV[i + 2])
+    end
+  end
+  list_user(user, scope, stamp)
+  for i = first_job, #ARGV, 2 do
+    queue_job(user, ARGV[i], ARGV[i + 1])
+  end
+  return 1
+end
+
+local function scopes(after, limit)
+  local shard, found = KEYS[1], {}
+  local from = after == '' and '-' or '(' .. after
+  for _, digest in ipairs(call('ZRANGEBYLEX', shard .. 'users', from, '+', 'LIMIT', 0, limit)) do
+    found[#found + 1] = call('HGET', shard .. digest .. ':user', 'scope') or nil
+  end
+  return found
+end

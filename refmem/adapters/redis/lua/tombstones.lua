@@ -1,0 +1,17 @@
+-- What deletions leave behind, so that a late or replayed write cannot undo them. One hash for each
+-- user holds the fence of the last erase under "user", the fence of a clear under "t" and the
+-- thread's digest, and a tombstone under "i" and an id. It has no TTL, so it is never evicted.
+
+local function bury(user, name, value, keep_until)
+  call('HSET', user .. ':tombstones', name, value)
+  call('ZADD', shard_of(user) .. 'litter', 'GT', keep_until, litter('b', user, name))
+end
+
+local function is_buried(user, id)
+  return call('HEXISTS', user .. ':tombstones', 'i' .. id) == 1
+end
+
+local function fence_of(thread)
+  local fences = call('HMGET', thread.user .. ':tombstones', 'user', 't' .. thread.digest)
+  return later(fences[1] or '0', fences[2])
+end

@@ -1,0 +1,38 @@
+"""Removing throwaway stores from a live server, as `refmem conform` must."""
+
+from refmem.adapters.redis.node import Node, code_of
+from refmem.adapters.redis.router import Router
+from refmem.adapters.redis.scripts import pack
+from refmem.adapters.redis.url import Settings, parse_url
+from refmem.adapters.redis.wire import BlockingWire, run_blocking
+
+
+def drop_prefix(url: str) -> None:
+    """Delete the keys of every store whose prefix starts with this URL's, its cache's too."""
+    settings = parse_url(url)
+    # A prefix holds no character that a pattern treats specially. The braces are a shard's tag.
+    for servers in filter(None, (settings, settings.cache)):
+        run_blocking(_drop_matching(servers, settings.prefix + "*:{??}:*"))
+
+
+async def _drop_matching(settings: Settings, pattern: str) -> None:
+    router = Router(settings, BlockingWire())
+    try:
+        await router.ping()
+        for node in router.nodes:
+            await _drop_from(node, pattern)
+    finally:
+        await router.close()
+
+
+async def _drop_from(node: Node, pattern: str) -> None:
+    cursor = b"0"
+    while True:
+        replies = await node.ask(pack("SCAN", cursor, "MATCH", pattern, "COUNT", 1000))
+        if not code_of(replies[0]):
+            cursor, keys = replies[0]
+            replies = await node.ask(b"".join(pack("UNLINK", key) for key in keys), len(keys))
+        for refusal in filter(code_of, replies):
+            raise node.refusal(refusal, changes_data=True)
+        if cursor == b"0":
+            return

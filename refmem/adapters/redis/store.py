@@ -1,0 +1,319 @@
+"""The `Store` port on Redis. Each call is one script, which `refmem/ports.py` specifies."""
+
+import json
+import os
+import random
+import socket
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from refmem.adapters.redis import codec, scripts
+from refmem.adapters.redis.codec import as_json, escaped, job_arguments, touch_arguments
+from refmem.adapters.redis.layout import Layout, Place, shard_of
+from refmem.adapters.redis.router import Router
+from refmem.adapters.redis.scripts import Argument, Script
+from refmem.adapters.redis.url import Settings
+from refmem.adapters.redis.wire import Wire
+from refmem.domain.errors import Unavailable
+from refmem.domain.jobs import Job
+from refmem.domain.log import Appended, Batch, Cursor, Summary, Tail, Ticket, Touch
+from refmem.domain.scope import Scope, ThreadKey, digest
+from refmem.ports import (
+    TOMBSTONE_SECONDS,
+    CachedAnswer,
+    Change,
+    Changes,
+    Erased,
+    Fenced,
+    Position,
+    StoreStatus,
+)
+
+_MOST = 2**31  # for counts, which Redis wants as integers of a modest size
+
+
+class RedisStore:
+    default_ttl_seconds: float | None = 1800.0
+    may_fail_over = True
+
+    def __init__(self, settings: Settings, wire: Wire) -> None:
+        self.blocking = wire.blocking
+        self._wire = wire
+        self._router = Router(settings, wire)
+        self._cache = Router(settings.cache, wire) if settings.cache else self._router
+        self._keys = Layout(settings.prefix)
+        self._cache_keys = Layout(settings.prefix, "cache:")
+        self._with_work: list[Place] = []  # shards where `claim` last saw a job that was due
+
+    @property
+    def generation(self) -> int:
+        return self._router.generation
+
+    @property
+    def breaker(self) -> str:
+        return "open" if self._router.is_open else "closed"
+
+    # Threads
+
+    async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Appended:
+        now, expires, renew = touch_arguments(touch)
+        stamp = ticket.stamp
+        arguments: list[Argument] = [
+            f"{now} {expires} {renew} {stamp} {batch.max_messages} {batch.summarised:d} "
+            f"{batch.first_seq} {len(batch.entries)}",
+            key.thread,
+            codec.encode_frame(batch.frame),
+        ]
+        for entry in batch.entries:
+            arguments.append(codec.encode_entry(entry, stamp))
+        if batch.episodes or batch.jobs:
+            arguments += as_json(key.scope), len(batch.episodes)
+            for episode in batch.episodes:
+                arguments += codec.episode_arguments(episode, stamp)
+            for job in batch.jobs:
+                arguments += job_arguments(job)
+        reply = await self._write(scripts.APPEND, self._keys.thread(key), ticket, arguments)
+        outcome, seq, incarnation = reply.decode().split(" ")
+        return Appended(outcome, int(seq), incarnation)
+
+    async def read(
+        self,
+        key: ThreadKey,
+        touch: Touch,
+        limit: int,
+        after: Cursor | None = None,
+        before_seq: int | None = None,
+    ) -> Tail | None:
+        now, expires, renew = touch_arguments(touch)
+        numbers = f"{now} {expires} {renew} {limit} {'inf' if before_seq is None else before_seq}"
+        cursor = f"{after.incarnation} {after.revision} {after.seq} {after.id}" if after else ""
+        reply = await self._router.run(scripts.READ, self._keys.thread(key), (numbers, cursor))
+        if not reply:
+            return None
+        tail, owed = codec.decode_tail(reply)
+        if not owed:
+            return tail
+        # Within an incarnation a seq keeps its message, so the pages add up to one snapshot.
+        while owed:
+            numbers = f"{now} {expires} 0 {owed} {tail.entries[0].seq}"
+            reply = await self._router.run(scripts.READ, self._keys.thread(key), (numbers, ""))
+            older, owed = codec.decode_tail(reply) if reply else (None, 0)
+            if not older or older.cursor.incarnation != tail.cursor.incarnation:
+                return await self.read(key, touch, limit, after, before_seq)
+            tail.entries[:0] = older.entries
+            first_seq = min(older.first_seq, tail.entries[0].seq)
+        if after and tail.continues and tail.entries[0].seq != after.seq + 1:
+            return await self.read(key, touch, limit, None, before_seq)
+        return tail._replace(first_seq=first_seq)
+
+    async def remove(
+        self, key: ThreadKey, message_id: str, sweep: Job, ticket: Ticket, touch: Touch
+    ) -> bool:
+        deletion = _deletion(ticket, touch.now)
+        arguments = (*touch_arguments(touch), *deletion, message_id, *job_arguments(sweep))
+        return bool(await self._write(scripts.REMOVE, self._keys.thread(key), ticket, arguments))
+
+    async def clear(self, key: ThreadKey, sweep: Job, ticket: Ticket, now: float) -> int:
+        arguments = (now, *_deletion(ticket, now), *job_arguments(sweep))
+        return int(await self._write(scripts.CLEAR, self._keys.thread(key), ticket, arguments))
+
+    async def commit_summary(
+        self, key: ThreadKey, incarnation: str, previous_id: str, summary: Summary, now: float
+    ) -> bool:
+        through = summary.through_seq, summary.through_id
+        arguments = (now, incarnation, previous_id, *through, as_json(summary))
+        place = self._keys.thread(key)
+        return bool(await self._router.run(scripts.COMMIT_SUMMARY, place, arguments))
+
+    async def state(self, key: ThreadKey, touch: Touch) -> dict[str, str]:
+        flat = await self._router.run(scripts.STATE, self._keys.thread(key), touch_arguments(touch))
+        return {name.decode(): value.decode() for name, value in codec.pairs(flat)}
+
+    async def update_state(
+        self, key: ThreadKey, changes: Mapping[str, str | None], ticket: Ticket, touch: Touch
+    ) -> None:
+        arguments: list[Argument] = [*touch_arguments(touch), ticket.stamp, key.thread]
+        for name, value in sorted(changes.items(), key=lambda change: change[1] is None):
+            arguments += name, value or ""
+        await self._write(scripts.UPDATE_STATE, self._keys.thread(key), ticket, arguments)
+
+    async def events(self, key: ThreadKey, limit: int, touch: Touch) -> list[str]:
+        arguments = (*touch_arguments(touch), min(max(limit, 1), _MOST))
+        newest_first = await self._router.run(scripts.EVENTS, self._keys.thread(key), arguments)
+        return [event.decode() for event in reversed(newest_first[:limit])]
+
+    async def log_event(
+        self, key: ThreadKey, event: str, max_events: int, ticket: Ticket, touch: Touch
+    ) -> None:
+        most = min(max_events, _MOST)
+        arguments = (*touch_arguments(touch), ticket.stamp, key.thread, most, event)
+        await self._write(scripts.LOG_EVENT, self._keys.thread(key), ticket, arguments)
+
+    async def threads(self, scope: Scope, now: float) -> list[str]:
+        names = await self._router.run(scripts.THREADS, self._keys.user(scope), (now,))
+        return [name.decode() for name in names]
+
+    # Records
+
+    async def changes(self, scope: Scope, after: Position, limit: int) -> Changes:
+        reply = await self._router.run(scripts.CHANGES, self._keys.user(scope), (*after, limit))
+        return codec.decode_changes(reply)
+
+    async def commit(self, scope: Scope, change: Change, now: float) -> bool:
+        arguments: list[Argument] = [
+            as_json(scope),
+            escaped(change.expected),
+            escaped(change.version),
+            now + TOMBSTONE_SECONDS,
+            max((record.stamp for record in change.put), default=0),
+            *map(len, (change.tombstones, change.drop, change.put)),
+            *map(escaped, (*change.tombstones, *change.drop)),
+        ]
+        for record in change.put:
+            arguments += codec.record_arguments(record)
+        for job in change.jobs:
+            arguments += job_arguments(job)
+        place = self._keys.user(scope)
+        return bool(await self._router.run(scripts.COMMIT, place, arguments, replicated=True))
+
+    async def erase(self, scope: Scope, purge: Job, ticket: Ticket, now: float) -> Erased:
+        arguments = (now, *_deletion(ticket, now), *job_arguments(purge))
+        fence, removed = await self._write(scripts.ERASE, self._keys.user(scope), ticket, arguments)
+        return Erased(int(fence), removed)
+
+    async def scopes(self, after: str, limit: int) -> tuple[list[Scope], str]:
+        found: list[Scope] = []
+        for place in self._keys.shards[shard_of(after or "00") :]:
+            wanted = min(limit + 1 - len(found), _MOST)
+            page = await self._router.run(scripts.SCOPES, place, (after, wanted))
+            found += (Scope(*json.loads(scope)) for scope in page)
+            if len(found) > limit:
+                return found[:limit], digest(*found[limit - 1])
+        return found, ""
+
+    # Work
+
+    async def enqueue(self, job: Job) -> None:
+        await self._router.run(scripts.ENQUEUE, self._keys.user(job.scope), job_arguments(job))
+
+    async def claim(self, now: float, lease_seconds: float) -> Job | None:
+        """One round trip when idle, and about one when busy: a survey serves many claims."""
+        lease = (now, now + lease_seconds, f"{socket.gethostname()}-{os.getpid()}")
+        failure: Unavailable | None = None
+        while True:
+            try:
+                place = self._with_work.pop()
+            except IndexError:
+                replies, failure = await self._router.survey(
+                    scripts.WITH_WORK, self._keys.shards, (now,)
+                )
+                stems = {stem for reply in replies for stem in reply}
+                if not stems:
+                    break
+                # In an order of its own, so that workers do not all go for the same job.
+                places = [place for place in self._keys.shards if place.stem in stems]
+                self._with_work = random.SystemRandom().sample(places, len(places))
+                continue
+            if claimed := await self._router.run(scripts.CLAIM, place, lease):
+                return codec.decode_jobs(claimed)[0]
+        if failure:
+            raise failure
+        return None
+
+    async def finish(self, job: Job) -> None:
+        await self._router.run(scripts.FINISH, self._keys.user(job.scope), (job.id,))
+
+    async def fail(self, job: Job, error: str, retry_at: float | None) -> None:
+        arguments = (job.id, json.dumps(error), "" if retry_at is None else retry_at)
+        await self._router.run(scripts.FAIL, self._keys.user(job.scope), arguments)
+
+    async def jobs(self, scope: Scope) -> list[Job]:
+        return codec.decode_jobs(await self._router.run(scripts.JOBS, self._keys.user(scope)))
+
+    async def set_aside(self, limit: int) -> list[Job]:
+        replies = await _everywhere(self._router, scripts.SET_ASIDE, self._keys, min(limit, _MOST))
+        return [job for reply in replies for job in codec.decode_jobs(reply)][:limit]
+
+    # Guards and answers
+
+    async def acquire(
+        self, scope: Scope, name: str, token: str, now: float, ttl_seconds: float
+    ) -> bool:
+        place, arguments = self._keys.user(scope), (name, token, now, now + ttl_seconds)
+        return bool(await self._router.run(scripts.ACQUIRE, place, arguments, replicated=True))
+
+    async def release(self, scope: Scope, name: str, token: str) -> None:
+        await self._router.run(scripts.RELEASE, self._keys.user(scope), (name, token))
+
+    async def answers(self, scope: Scope, bucket: str, now: float) -> list[CachedAnswer]:
+        found = await self._cache.run(scripts.ANSWERS, self._cache_keys.user(scope), (bucket, now))
+        return [codec.decode_answer(value) for value in found]
+
+    async def put_answer(
+        self, scope: Scope, bucket: str, answer: CachedAnswer, max_answers: int, now: float
+    ) -> None:
+        seconds = int(min(max(answer.expires_at - now, 0), codec.CENTURY_SECONDS))
+        listing = (bucket, escaped(answer.id), answer.expires_at, max_answers)
+        arguments = (*listing, now, seconds, codec.encode_answer(answer))
+        await self._cache.run(scripts.PUT_ANSWER, self._cache_keys.user(scope), arguments)
+
+    async def drop_answers(self, scope: Scope) -> None:
+        await self._cache.run(scripts.DROP_ANSWERS, self._cache_keys.user(scope), replicated=True)
+
+    # The store as a whole
+
+    async def ping(self) -> None:
+        await self._router.ping()
+
+    async def status(self, now: float) -> StoreStatus:
+        replies = await _everywhere(self._router, scripts.STATUS, self._keys, now)
+        queued, set_aside, dropped, oldest = zip(*replies, strict=True)
+        warnings = [
+            f"Redis at {address} has maxmemory-policy {memory['maxmemory_policy']}, which can "
+            "evict long-term records and queued work; use volatile-lru or noeviction"
+            for address, memory in (await self._router.info("memory")).items()
+            if memory.get("maxmemory_policy", "").startswith("allkeys")
+        ]
+        if self._router.undirected:
+            warnings.append(
+                "nobody confirms which Redis is the primary, so a failover would be missed"
+            )
+        lag_seconds = now - min(map(float, oldest))
+        return StoreStatus(sum(queued), sum(set_aside), lag_seconds, sum(dropped), tuple(warnings))
+
+    async def collect(self, now: float) -> None:
+        for router, keys in ((self._router, self._keys), (self._cache, self._cache_keys)):
+            while any(await _everywhere(router, scripts.COLLECT, keys, now)):
+                pass
+
+    async def scrub(self, thoroughly: bool) -> None:
+        """Redis's files are the operator's: deleted data leaves them at their next rewrite."""
+
+    async def setting(self, name: str, value: str | None = None, replace: bool = False) -> str:
+        arguments = (name,) if value is None else (name, value, int(replace))
+        reply: bytes = await self._router.run(scripts.SETTING, self._keys.shards[0], arguments)
+        return reply.decode()
+
+    async def close(self) -> None:
+        await self._router.close()
+        await self._cache.close()
+        await self._wire.stop()
+
+    async def _write(
+        self, script: Script, place: Place, ticket: Ticket, arguments: Sequence[Argument]
+    ) -> Any:
+        reply = await self._router.run(script, place, arguments, ticket.generation, True)
+        if isinstance(reply, bytes) and reply.startswith(b"fenced "):
+            raise Fenced(int(reply.split()[1]))
+        return reply
+
+
+def _deletion(ticket: Ticket, now: float) -> tuple[Argument, ...]:
+    return ticket.stamp, int(ticket.replayed), now + TOMBSTONE_SECONDS
+
+
+async def _everywhere(router: Router, script: Script, keys: Layout, argument: float) -> list[Any]:
+    replies, failure = await router.survey(script, keys.shards, (argument,))
+    if failure:
+        raise failure
+    return replies
