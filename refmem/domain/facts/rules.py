@@ -1,34 +1,160 @@
-"""Facts by rule."""
+"""Facts by rule: what a support agent must not forget, with no model.
+
+A missed fact is still there as an episode, but a wrong one is pinned into every context. So where
+the rules cannot tell, they stay silent. Within one message, the last plain value for a key wins.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
 
+from refmem.domain.facts import names, vocabulary, wording
+from refmem.domain.facts.chinese import CHINESE
+from refmem.domain.facts.english import ENGLISH
+from refmem.domain.facts.grammar import (
+    GUESS,
+    WINDOW_CHARS,
+    Frame,
+    Grammar,
+    compiled,
+    confidence,
+    folded,
+    quotations,
+    tidied,
+)
+from refmem.domain.facts.orders import codes
 from refmem.domain.facts.said import Said
-from refmem.domain.facts.wording import KEYS, PINNED_KEYS, is_chinese, stated
+from refmem.domain.identifiers import mask_cards
 from refmem.domain.policy import FactPattern
-from refmem.domain.records import Fact
+from refmem.domain.records import CONFIDENT, EPISODE, Fact
+from refmem.domain.replies import clipped, one_line
 
-_FRAMES = {
-    "name": r"(?:[Mm]y name is |我叫)([A-Z]\w+|[一-鿿]{2,3})",
-    "membership_tier": r"(?i)(?:I'm a |I am a |我是)(VIP|gold|silver|platinum|金卡)",
-    "address": r"(?i)(?:my (?:new )?address is |I live at |moved to |我住在)([^.!?。，]{2,80})",
-    "order": r"(?i)(?:order(?: number)?(?: is)? #?|订单号?是?)(\d{4,20})",
+_MAX_CHARS = 32 * 1024
+_MAX_MATCHES = 50  # of one pattern in one message
+_MAX_ANSWER_CHARS = 200
+_STANDING = r"from now on|going forward|in (?:the )?future|always|default|every ?time|以后|今后|一律|默认"
+_SPELLING: dict[str, Callable[[str], str]] = {
+    "name": names.spelled,
+    "membership_tier": vocabulary.tier,
+    "address": lambda address: address.replace(",\n", "\n").replace("\n", ", "),
+    "payment_method": vocabulary.payment_method,
+    "language": vocabulary.language,
 }
 
 
+class _Claim(NamedTuple):
+    position: int
+    kind: str
+    value: str  # "" if the old value has ended
+    confidence: float
+    chinese: bool
+
+
 def facts_by_rule(said: Said, patterns: Sequence[FactPattern] = ()) -> list[Fact]:
-    facts = [
-        Fact(
-            stated(kind, value, is_chinese(said.text)),
-            kind if kind in KEYS else None,
-            pinned=kind in PINNED_KEYS,
-        )
-        for kind, frame in _FRAMES.items()
-        for value in re.findall(frame, said.text)
-    ]
-    for own in patterns:
-        for match in re.finditer(own.pattern, said.text):
-            groups, named = match.groups(""), match.groupdict("")
-            key = own.key and own.key.format(*groups, **named)
-            facts.append(Fact(own.text.format(*groups, **named), key, own.type, pinned=own.pinned))
-    return facts
+    text = mask_cards(clipped(said.text, _MAX_CHARS))
+    # The stars of a masked card would go with Markdown's.
+    tidy = tidied(text.replace("****", "...."))
+    claims = [claim for grammar in _grammars(tidy) for claim in _claims(grammar, tidy)]
+    if said.asked and len(tidy) <= _MAX_ANSWER_CHARS:
+        stated = {claim.kind for claim in claims}
+        asked = tidied(said.asked[-2 * WINDOW_CHARS :])
+        claims += [claim for claim in _answers(asked, tidy) if claim.kind not in stated]
+    facts = [_fact(claim) for claim in _settled(claims)]
+    facts += [fact for pattern in patterns for fact in _own_facts(pattern, text)]
+    return list({(fact.key or fact.text.casefold()): fact for fact in facts}.values())
+
+
+def _grammars(text: str) -> tuple[Grammar, ...]:
+    return (ENGLISH, CHINESE) if re.search("[一-鿿]", text) else (ENGLISH,)
+
+
+def _claims(grammar: Grammar, text: str) -> Iterator[_Claim]:
+    words = folded(text)
+    kinds = [kind for kind, gate in grammar.gates.items() if compiled(gate).search(words)]
+    quoted = quotations(text) if kinds else []
+    for kind in kinds:
+        for frame in grammar.frames[kind]:
+            for match in islice(compiled(frame.pattern).finditer(words), _MAX_MATCHES):
+                if not any(match.start() in span for span in quoted):
+                    yield from _claimed(grammar, kind, frame, match, text)
+
+
+def _claimed(
+    grammar: Grammar, kind: str, frame: Frame, match: re.Match[str], text: str
+) -> Iterator[_Claim]:
+    start, end = match.span("v" if match["v"] else "w")
+    if not (value := frame.read(text[start:end])):
+        return
+    end = max(match.end(), start + len(value))
+    before = match.string[max(0, match.start() - WINDOW_CHARS) : match.start()]
+    words, after = match.string[match.start() : end], match.string[end : end + WINDOW_CHARS]
+    firmness = confidence(grammar, before, words, after, frame.presupposed)
+    if frame.guess and not re.search(_STANDING, before[-30:] + words + after[:30]):
+        firmness = min(firmness, GUESS)  # "ship it to" and "I will pay by" may be for this once
+    if not firmness:
+        return
+    if kind not in _SPELLING:
+        values = codes(value, after)
+    else:
+        values = ["" if frame.ends else _SPELLING[kind](value)]
+    yield from (_Claim(start, kind, each, firmness, grammar.chinese) for each in values)
+
+
+def _answers(asked: str, answer: str) -> Iterator[_Claim]:
+    """A short answer is read as the full sentence that it stands for."""
+    question = folded(asked)
+    for grammar in _grammars(asked):
+        if compiled(grammar.agreement).match(folded(answer)):
+            for confirmation, opening in grammar.confirmations:
+                if (offer := compiled(confirmation).search(question)) and question.count("?") < 2:
+                    yield from _claims(grammar, opening + asked[offer.start(1) : offer.end(1)])
+            continue
+        wanted = {k: q[1] for k, q in grammar.questions.items() if compiled(q[0]).search(question)}
+        hedged = compiled(grammar.hedged_before).search(folded(answer))
+        # Asked for two things, people give them in one line: "Ann Lee, 12345".
+        parts = re.split(r"[,;\n]| and ", answer)[:4] if len(wanted) > 1 else []
+        for kind, opening in wanted.items():
+            for part in (answer, *parts[1:]):
+                filler = compiled(grammar.answer_opening).match(folded(part.strip()))
+                value = part.strip()[filler.end() if filler else 0 :]
+                if found := [c for c in _claims(grammar, opening + value) if c.kind == kind]:
+                    yield from (c._replace(confidence=GUESS) if hedged else c for c in found)
+                    break
+
+
+def _settled(claims: list[_Claim]) -> list[_Claim]:
+    """For each key a value beats an ending, a plain statement a guess, and later beats earlier."""
+    best: dict[str, _Claim] = {}
+    for claim in sorted(claims, key=lambda c: (bool(c.value), c.confidence, c.position)):
+        best[claim.kind if claim.kind in wording.KEYS else claim.value.casefold()] = claim
+    return sorted(best.values())
+
+
+def _fact(claim: _Claim) -> Fact:
+    if not claim.value:
+        return Fact(wording.ended(claim.kind, claim.chinese), claim.kind, confidence=claim.confidence)
+    return Fact(
+        wording.stated(claim.kind, claim.value, claim.chinese),
+        key=claim.kind if claim.kind in wording.KEYS else None,
+        confidence=claim.confidence,
+        pinned=claim.kind in wording.PINNED_KEYS and claim.confidence >= CONFIDENT,
+    )
+
+
+def _own_facts(own: FactPattern, text: str) -> Iterator[Fact]:
+    """A user's pattern sees the text as it was typed, and is held to the same rules of mood."""
+    matches = list(islice(re.finditer(own.pattern, text, re.IGNORECASE), _MAX_MATCHES))
+    quoted = quotations(text) if matches else []
+    for match in matches:
+        start, end = match.span()
+        before = folded(tidied(text[max(0, start - WINDOW_CHARS) : start] + "|"))[:-1]
+        after = folded(tidied("|" + text[end : end + WINDOW_CHARS]))[1:]
+        words = folded(tidied(match[0]))
+        firmness = min(confidence(g, before, words, after, False) for g in _grammars(text))
+        groups, named = match.groups(""), match.groupdict("")
+        worded = one_line(own.text.format(*groups, **named))
+        if worded and firmness and own.type != EPISODE and not any(start in q for q in quoted):
+            key = one_line((own.key or "").format(*groups, **named)) or None
+            pinned = own.pinned and firmness >= CONFIDENT
+            yield Fact(clipped(worded, 2000), key, own.type, firmness, pinned)
