@@ -24,7 +24,7 @@ from refmem.domain.log import Appended, Batch, Cursor, Summary, Tail, Ticket, To
 from refmem.domain.records import Filter, StoredRecord
 from refmem.domain.scope import Scope, ThreadKey
 
-# Fences and tombstones are kept at least this long. No write is sent later than that.
+# Fences and tombstones are kept at least this long, which bounds how late a write can be refused.
 TOMBSTONE_SECONDS = 7 * 86_400
 
 
@@ -202,7 +202,7 @@ class WorkQueue(Protocol):
         """Remove the job with this scope and id, whether or not it was claimed."""
 
     async def fail(self, job: Job, error: str, retry_at: float | None) -> None:
-        """End the lease and note the error. None sets the job aside. A job that is gone stays so."""
+        """End the lease and note the error. None sets the job aside. A finished job stays gone."""
 
     async def jobs(self, scope: Scope) -> list[Job]:
         """All of a user's unfinished jobs."""
@@ -266,7 +266,7 @@ class Store(Threads, Records, WorkQueue, Guards, Answers, Protocol):
 
     @property
     def breaker(self) -> str:
-        """"open" while calls are refused without being tried; otherwise "closed"."""
+        """Either "closed", or "open" while calls are refused without being tried."""
 
     async def ping(self) -> None:
         """Reach the current primary, so that `generation` is up to date."""
@@ -333,6 +333,9 @@ class Runtime(Protocol):
 
     def now(self) -> float:
         """Epoch seconds. It governs expiry, decay and back-off, and may jump."""
+
+    def micros(self) -> int:
+        """The machine's own epoch microseconds, which order writes against deletions."""
 
     def elapsed(self) -> float:
         """Seconds that only ever rise, for deadlines."""

@@ -1,0 +1,30 @@
+"""Settings that every test shares."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+_UNTIMED = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
+settings.register_profile("quick", max_examples=100, derandomize=True, database=None, **_UNTIMED)
+settings.register_profile("deep", max_examples=5000, derandomize=False, **_UNTIMED)
+settings.load_profile("quick")  # `pytest --hypothesis-profile deep` replaces it
+
+
+def _forbid_skip(report):
+    """CI installs everything, so a skip is a hole. Only servers named by a URL may be absent."""
+    if os.environ.get("REFMEM_NO_SKIPS") and report.skipped:
+        reason = str(report.longrepr)
+        if "REFMEM_TEST_" not in reason:
+            report.outcome, report.longrepr = "failed", f"this must not be skipped in CI: {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _forbid_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _forbid_skip((yield))

@@ -1,0 +1,126 @@
+"""What a memory does between calls, in threads or in tasks.
+
+The *worker* runs jobs. The *courier* delivers buffered writes and watches for a failover; it is
+separate so that a slow model cannot hold it up.
+"""
+
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from refmem.api.drivers import step
+from refmem.domain.errors import Unavailable
+from refmem.services import delivery, worker
+from refmem.services.engine import Engine
+
+_REST_SECONDS = 0.5
+
+
+class Chore:
+    """Something to do again and again. `do` says whether there may be more at once."""
+
+    def __init__(self, name: str, engine: Engine, do: Callable[[Engine], Awaitable[bool]]) -> None:
+        self.name = name
+        self.stop_at: float | None = None  # once set, go on only while there is more, until then
+        self._engine, self._do = engine, do
+        self._failing = False
+
+    async def run(self, rest: Callable[[], Awaitable[None]]) -> None:
+        runtime = self._engine.runtime
+        while self.stop_at is None or runtime.elapsed() < self.stop_at:
+            stopping = self.stop_at is not None
+            if await self.once():
+                continue
+            if stopping:
+                return
+            await rest()
+
+    async def once(self) -> bool:
+        try:
+            more = await self._do(self._engine)
+        except Exception as error:  # noqa: BLE001 - nobody is there to catch it, and it must go on
+            if not self._failing and not (isinstance(error, Unavailable) and self.stop_at):
+                self._engine.report("worker_paused", 1, None, error)
+            self._failing = True
+            return False
+        self._failing = False
+        return more
+
+
+def worker_chore(engine: Engine) -> Chore:
+    return Chore("refmem-worker", engine, worker.step)
+
+
+def courier_chore(engine: Engine) -> Chore:
+    async def deliver(engine: Engine) -> bool:
+        await delivery.reconcile(engine)
+        return False
+
+    return Chore("refmem-courier", engine, deliver)
+
+
+class InThread:
+    ended = False
+
+    def __init__(self, chore: Chore) -> None:
+        self._chore = chore
+        self._woken = threading.Event()
+        self._thread = threading.Thread(
+            target=lambda: step(chore.run(self._rest)), name=chore.name, daemon=True
+        )
+        self._thread.start()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def stop(self, at: float) -> None:
+        self._chore.stop_at = at
+        self.wake()
+
+    async def wait(self, seconds: float) -> None:
+        if self._thread is not threading.current_thread():
+            self._thread.join(seconds)
+
+    async def _rest(self) -> None:
+        self._woken.wait(_REST_SECONDS)
+        self._woken.clear()
+
+
+class InTask:
+    def __init__(self, chore: Chore) -> None:
+        import asyncio
+
+        self._chore = chore
+        self._woken = asyncio.Event()
+        self._task = asyncio.create_task(chore.run(self._rest), name=chore.name)
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def stop(self, at: float) -> None:
+        self._chore.stop_at = at
+        if not self._task.done():
+            with suppress(RuntimeError):  # its loop has closed
+                self._task.get_loop().call_soon_threadsafe(self.wake)
+
+    async def wait(self, seconds: float) -> None:
+        import asyncio
+
+        if not self._task.done() and self._task.get_loop() is asyncio.get_running_loop():
+            await asyncio.wait([self._task], timeout=seconds)
+            self._task.cancel()
+
+    @property
+    def ended(self) -> bool:
+        """True as well when the loop that it ran on has ended, as it does after `asyncio.run`."""
+        return self._task.done() or self._task.get_loop().is_closed()
+
+    async def _rest(self) -> None:
+        import asyncio
+
+        timer = asyncio.get_running_loop().call_later(_REST_SECONDS, self.wake)
+        try:
+            await self._woken.wait()
+        finally:
+            timer.cancel()
+        self._woken.clear()

@@ -1,0 +1,158 @@
+"""`Memory` and `AsyncMemory`: where an application starts."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, ClassVar, TypeVar
+
+from refmem.api.background import courier_chore, worker_chore
+from refmem.api.drivers import SystemRuntime, step
+from refmem.api.lifetime import Lifetime
+from refmem.api.twins import blocking
+from refmem.api.user import AsyncUser, User
+from refmem.api.wiring import wire
+from refmem.domain.errors import Unavailable
+from refmem.domain.policy import Limits, Policy
+from refmem.ports import Embedder, Llm, Store, VectorIndex
+from refmem.services import health, reindex, transfer, worker
+from refmem.services.embedding import check_embedder
+
+_Self = TypeVar("_Self", bound="_Memory")
+_POLL_SECONDS = 0.1
+
+
+class _Memory:
+    _blocking: ClassVar[bool]
+
+    def __init__(
+        self,
+        store: str | os.PathLike[str] | Store | None = None,
+        *,
+        vectors: str | VectorIndex | None = None,
+        llm: str | Callable[[list[dict[str, Any]]], Any] | Llm | None = None,
+        embedder: str | Embedder | None = None,
+        tokenizer: str | Callable[[str], int] | None = None,
+        clock: Callable[[], float] | None = None,
+        policy: Policy | Callable[[str, str], Policy] | None = None,
+        background: bool = True,
+        limits: Limits | None = None,
+    ) -> None:
+        runtime = SystemRuntime(clock, self._blocking)
+        engine = wire(runtime, store, vectors, llm, embedder, tokenizer, policy, limits)
+        chores = [worker_chore] if background else []
+        # A server can fail over while the application is idle, whoever does the queued work.
+        if background or (isinstance(store, str) and engine.store.may_fail_over):
+            chores.append(courier_chore)
+        self._life = Lifetime(engine, runtime, chores)
+        if self._blocking:
+            step(self._open())
+
+    @classmethod
+    def from_config(cls: type[_Self], path: str | os.PathLike[str], **overrides: Any) -> _Self:
+        """A memory as a TOML file describes it. `overrides` take the place of its values."""
+        from refmem.api.config import read_config
+
+        return cls(**read_config(path) | overrides)
+
+    async def _open(self) -> None:
+        try:
+            with suppress(Unavailable):  # then the check is made before the first vector is
+                await check_embedder(self._life.idle_engine)
+        except BaseException:
+            await self._life.close()
+            raise
+
+
+class AsyncMemory(_Memory):
+    """`Memory` for asyncio: the same calls, awaited where they do I/O."""
+
+    _blocking = False
+
+    def user(self, id: str, *, tenant: str = "default") -> AsyncUser:
+        """One user of one tenant. Nothing of theirs is visible through any other."""
+        return AsyncUser(self._life, id, tenant)
+
+    async def flush(self) -> None:
+        """Deliver buffered writes, do the work that is due, and wait for jobs in flight."""
+        await worker.flush(self._life.engine)
+
+    async def load(self, rows: Iterable[dict[str, Any]]) -> int:
+        """Restore the rows of `user.export()`. Returns how many messages and records were new."""
+        return await transfer.load(self._life.engine, rows)
+
+    async def health(self) -> dict[str, Any]:
+        """The state of each part, ready for JSON. It reports an outage instead of raising it."""
+        return await health.health(self._life.engine)
+
+    async def failed_jobs(self) -> list[dict[str, Any]]:
+        """Up to 1,000 of the jobs that kept failing and were set aside."""
+        return await worker.failed_jobs(self._life.engine)
+
+    async def retry_failed(self) -> int:
+        """Give the jobs of `failed_jobs` another try. Returns how many."""
+        return await worker.retry_failed(self._life.engine)
+
+    async def work(self, stop: threading.Event) -> None:
+        """Be a worker until `stop` is set. The job in hand is finished first."""
+        engine = self._life.engine
+        chore = worker_chore(engine)
+        while not stop.is_set():
+            if not await chore.once():
+                await engine.runtime.sleep(_POLL_SECONDS)
+
+    async def close(self) -> None:
+        """Finish up within `Limits.close_seconds`. It raises rather than drop a buffered write."""
+        await self._life.close()
+
+    async def __aenter__(self) -> "AsyncMemory":
+        await self._open()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+class Memory(_Memory):
+    """Memory for agents. It is safe to share between threads, and needs no event loop.
+
+    With no arguments it lives in the process. docs/api.md describes each one.
+    """
+
+    _blocking = True
+
+    def user(self, id: str, *, tenant: str = "default") -> User:
+        """One user of one tenant. Nothing of theirs is visible through any other."""
+        return User(self._life, id, tenant)
+
+    flush = blocking(AsyncMemory.flush)
+    load = blocking(AsyncMemory.load)
+    health = blocking(AsyncMemory.health)
+    failed_jobs = blocking(AsyncMemory.failed_jobs)
+    retry_failed = blocking(AsyncMemory.retry_failed)
+    work = blocking(AsyncMemory.work)
+    close = blocking(AsyncMemory.close)
+
+    @staticmethod
+    def reindex(
+        store: str | os.PathLike[str] | Store,
+        *,
+        embedder: str | Embedder,
+        vectors: str | VectorIndex | None = None,
+        progress: Callable[[int], None] | None = None,
+    ) -> int:
+        """Make every vector again, after corruption or a change of embedder. Returns how many.
+
+        It takes a store, not a `Memory`, because that refuses to open with another embedder.
+        """
+        engine = wire(SystemRuntime(None, True), store, vectors, None, embedder, None, None, None)
+        try:
+            return step(reindex.reindex(engine, progress))
+        finally:
+            step(health.close(engine, 0.0))
+
+    def __enter__(self) -> "Memory":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,69 @@
+"""The services' events, as lines on the "refmem" logger and as OpenTelemetry metrics.
+
+An event is a name and an amount. A job adds its kind and id, and an error its class, or its message
+where refmem wrote that itself. So neither can hold a user's text or a password.
+"""
+
+import importlib
+import logging
+import sys
+from collections.abc import Callable
+
+from refmem.domain.errors import RefmemError
+from refmem.domain.jobs import Job
+
+logger = logging.getLogger("refmem")
+
+_LAG = "queue_lag_seconds"
+_COUNTERS = {
+    "context_degraded": "refmem.turns.degraded",
+    "summary_made": "refmem.summaries",
+    "write_buffered": "refmem.writes.buffered",
+    "write_replayed": "refmem.writes.replayed",
+    "job_failed": "refmem.jobs.failed",
+    "job_set_aside": "refmem.jobs.set_aside",
+}
+_LINES = {
+    "buffering_began": (
+        logging.WARNING,
+        "the store is unavailable, so messages are being buffered",
+    ),
+    "buffer_full": (logging.ERROR, "the store is unavailable, and the buffer is full"),
+    "failover_noticed": (logging.WARNING, "the store has failed over; sending recent writes again"),
+    "write_refused": (logging.ERROR, "a buffered add reused an id with other content"),
+    "deletion_deferred": (logging.WARNING, "a deletion is incomplete; workers will keep trying"),
+    "closed_unconfirmed": (logging.WARNING, "closed while unable to check for a recent failover"),
+    "job_failed": (logging.WARNING, "a job failed and will be tried again"),
+    "job_set_aside": (logging.ERROR, "a job kept failing and was set aside"),
+    "worker_paused": (logging.WARNING, "background work is waiting for the store"),
+    "context_degraded": (logging.INFO, "built a degraded context"),
+    "summary_made": (logging.INFO, "made a summary"),
+}
+
+
+def reporter() -> Callable[..., None]:
+    meters: dict[str, Callable[[float], None]] | None = None
+
+    def report(
+        event: str, amount: float = 1, job: Job | None = None, error: Exception | None = None
+    ) -> None:
+        nonlocal meters
+        level, line = _LINES.get(event, (logging.DEBUG, event))
+        if logger.isEnabledFor(level):
+            cause = str(error) if isinstance(error, RefmemError) else type(error).__name__
+            logger.log(
+                level, "%s%s%s", line, f" ({job.id})" if job else "", f": {cause}" if error else ""
+            )
+        # Metrics go nowhere until the application has set OpenTelemetry up, so never load it first.
+        if meters is None and "opentelemetry.metrics" in sys.modules:
+            meters = _meters()
+        if meters and event in meters:
+            meters[event](amount)
+
+    return report
+
+
+def _meters() -> dict[str, Callable[[float], None]]:
+    meter = importlib.import_module("opentelemetry.metrics").get_meter("refmem")
+    meters = {event: meter.create_counter(name).add for event, name in _COUNTERS.items()}
+    return meters | {_LAG: meter.create_histogram("refmem.queue.lag", unit="s").record}

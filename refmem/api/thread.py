@@ -1,0 +1,87 @@
+"""A thread, as applications hold it. It is only an address: making one touches no store."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from refmem.api.lifetime import Lifetime
+from refmem.api.twins import blocking
+from refmem.domain.context import Context
+from refmem.domain.scope import Scope, ThreadKey, checked_text
+from refmem.services import adding, contexts, deletion, threads
+
+
+class _Thread:
+    def __init__(self, life: Lifetime, scope: Scope, id: str) -> None:
+        self._life, self._key = life, ThreadKey(scope, checked_text(id, "a thread id"))
+
+    @property
+    def id(self) -> str:
+        return self._key.thread
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.id!r} of {self._key.scope.user!r}>"
+
+
+class AsyncThread(_Thread):
+    """One conversation: an append-only log, and the contexts that are built from it."""
+
+    async def add(
+        self, message_or_list: Any, *, id: str | None = None, at: datetime | None = None
+    ) -> adding.Receipt:
+        """Append one message or several. `id` makes a retry safe; `at` is when it was said."""
+        return await adding.add(self._life.engine, self._key, message_or_list, id, at)
+
+    async def context(
+        self,
+        query: str | None = None,
+        *,
+        system: str | None = None,
+        tools: Any = None,
+        max_tokens: int | None = None,
+    ) -> Context:
+        """What to send to the model now. `query` defaults to the last user message."""
+        engine = self._life.engine
+        return await contexts.context(engine, self._key, query, system, tools, max_tokens)
+
+    async def messages(self) -> list[dict[str, Any]]:
+        """The log, as it was added."""
+        return await threads.messages(self._life.engine, self._key)
+
+    async def pop(self) -> dict[str, Any] | None:
+        """Undo the last message and return it, or None if there is none."""
+        return await deletion.pop(self._life.engine, self._key)
+
+    async def clear(self) -> None:
+        """Drop the thread, and the records that came only from it."""
+        await deletion.clear(self._life.engine, self._key)
+
+    async def state(self) -> dict[str, Any]:
+        """The working state, which expires with the thread."""
+        return await threads.state(self._life.engine, self._key)
+
+    async def update_state(self, mapping: Mapping[str, Any]) -> None:
+        """Set some names in the working state. A value of None removes its name."""
+        await threads.update_state(self._life.engine, self._key, mapping)
+
+    async def log_event(self, event: Any) -> None:
+        """Note one of the agent's steps, as any JSON value."""
+        await threads.log_event(self._life.engine, self._key, event)
+
+    async def events(self, limit: int = 100) -> list[Any]:
+        """The newest events, oldest first."""
+        return await threads.events(self._life.engine, self._key, limit)
+
+
+class Thread(_Thread):
+    """One conversation: an append-only log, and the contexts that are built from it."""
+
+    add = blocking(AsyncThread.add)
+    context = blocking(AsyncThread.context)
+    messages = blocking(AsyncThread.messages)
+    pop = blocking(AsyncThread.pop)
+    clear = blocking(AsyncThread.clear)
+    state = blocking(AsyncThread.state)
+    update_state = blocking(AsyncThread.update_state)
+    log_event = blocking(AsyncThread.log_event)
+    events = blocking(AsyncThread.events)

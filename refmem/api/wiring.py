@@ -1,0 +1,145 @@
+"""The one place where arguments become adapters. An adapter is imported only when it is named."""
+
+import functools
+import importlib
+import importlib.util
+import inspect
+import os
+from collections.abc import Callable
+from typing import Any
+
+from refmem.adapters.sqlite import SqliteStore
+from refmem.api.callables import OwnEmbedder, OwnLlm
+from refmem.api.drivers import SystemRuntime
+from refmem.api.telemetry import reporter
+from refmem.domain import vectors as plain
+from refmem.domain.errors import ConfigError, missing_extra
+from refmem.domain.policy import Limits, Policy
+from refmem.domain.scope import Scope
+from refmem.domain.tokens import Tokenizer, estimate
+from refmem.ports import Embedder, Llm
+from refmem.services.engine import Engine
+
+_REDIS_SCHEMES = ("redis", "rediss", "redis+", "rediss+")
+
+
+def wire(
+    runtime: SystemRuntime,
+    store: Any,
+    vectors: Any,
+    llm: Any,
+    embedder: Any,
+    tokenizer: Any,
+    policy: Any,
+    limits: Limits | None,
+) -> Engine:
+    if not callable(runtime.now):
+        raise ConfigError("clock must be a function that returns epoch seconds")
+    if not isinstance(limits, Limits | None):
+        raise ConfigError("limits must be a refmem.Limits")
+    if vectors is not None and embedder is None:
+        raise ConfigError("vectors names an index, which needs an embedder as well")
+    by_name = functools.cache(lambda name: _llm(name, runtime))
+
+    def named_llm(llm: Any) -> Llm | None:
+        return by_name(llm) if isinstance(llm, str) else _llm(llm, runtime)
+
+    if isinstance(policy, Policy) and policy.extraction_llm != "rules":
+        named_llm(policy.extraction_llm)  # so that a mistake shows now, and not in a worker
+    fast = embedder is not None and importlib.util.find_spec("numpy")
+    return Engine(
+        policy=_policy(policy),
+        count=_tokenizer(tokenizer),
+        llm=named_llm(llm),
+        named_llm=named_llm,
+        embedder=_embedder(embedder, runtime),
+        nearest=_adapter("numpy_search", "local").nearest if fast else plain.nearest,
+        index=runtime.adapt(_index(vectors, store)),
+        store=runtime.adapt(open_store(store, runtime.blocking)),  # last: it may create a file
+        runtime=runtime,
+        limits=limits or Limits(),
+        report=reporter(),
+    )
+
+
+def open_store(store: Any, blocking: bool = True) -> Any:
+    if store is None:
+        return SqliteStore()
+    if not isinstance(store, str | os.PathLike):
+        if not hasattr(store, "commit_summary"):
+            raise ConfigError("store must be a path, a Redis URL, or implement refmem.ports.Store")
+        return store
+    where = os.fsdecode(store)
+    scheme, is_url, _ = where.partition("://")
+    if is_url and scheme.startswith(_REDIS_SCHEMES):
+        return _adapter("redis", "redis").open_store(where, blocking=blocking)
+    if is_url or not where or "\0" in where:
+        what = f"{scheme}://…" if is_url else repr(where)
+        raise ConfigError(f"store must be the path of a file or a redis:// URL, not {what}")
+    return SqliteStore(where)
+
+
+def _index(vectors: Any, store: Any) -> Any:
+    if vectors is None or hasattr(vectors, "upsert"):
+        return vectors
+    if isinstance(vectors, str) and vectors.startswith("milvus:"):
+        return _adapter("milvus", "milvus").MilvusIndex(vectors)
+    if vectors != "redis-search":
+        raise ConfigError('vectors must be "milvus://HOST:PORT", "milvus:PATH" or "redis-search"')
+    if not (isinstance(store, str) and store.startswith(_REDIS_SCHEMES) and "://" in store):
+        raise ConfigError('vectors="redis-search" needs a Redis URL as the store')
+    return _adapter("redis_search", "redis").RedisSearchIndex(store)
+
+
+def _llm(llm: Any, runtime: SystemRuntime) -> Llm | None:
+    if model := _after("openai:", llm):
+        llm = _adapter("openai", "openai").OpenAIChat(model)
+    if runtime.blocking and inspect.iscoroutinefunction(llm):
+        raise ConfigError("llm is a coroutine function, which only AsyncMemory can await")
+    return None if llm is None else OwnLlm(llm, runtime)
+
+
+def _embedder(embedder: Any, runtime: SystemRuntime) -> Embedder | None:
+    if model := _after("openai:", embedder):
+        embedder = _adapter("openai", "openai").OpenAIEmbedder(model)
+    elif model := _after("local:", embedder):
+        embedder = _adapter("local_embedder", "local").LocalEmbedder(model)
+    return None if embedder is None else OwnEmbedder(embedder, runtime)
+
+
+def _tokenizer(tokenizer: Any) -> Tokenizer:
+    if encoding := _after("tiktoken:", tokenizer):
+        tokenizer = _adapter("tiktoken", "tiktoken").tokenizer(encoding)
+    if tokenizer is None:
+        return estimate
+    if not (callable(tokenizer) and isinstance(tokenizer("text"), int)):
+        raise ConfigError('tokenizer must be "tiktoken:ENCODING", or a function f(text) -> int')
+    count: Tokenizer = tokenizer
+    return count
+
+
+def _policy(policy: Any) -> Callable[[Scope], Policy]:
+    if isinstance(policy, Policy | None):
+        fixed = policy or Policy()
+        return lambda scope: fixed
+    if not callable(policy):
+        raise ConfigError("policy must be a Policy, or a function f(tenant, user) -> Policy")
+
+    def chosen(scope: Scope) -> Policy:
+        found = policy(*scope)
+        if not isinstance(found, Policy):
+            raise ConfigError(f"the policy function returned {type(found).__name__}, not a Policy")
+        return found
+
+    return chosen
+
+
+def _after(prefix: str, value: Any) -> str:
+    return value[len(prefix) :] if isinstance(value, str) and value.startswith(prefix) else ""
+
+
+def _adapter(name: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(f"refmem.adapters.{name}")
+    except ImportError as error:
+        raise missing_extra(extra, f"The {name} adapter") from error

@@ -1,0 +1,103 @@
+"""`context`: gather the thread and the memories, and let the domain build from them."""
+
+from collections.abc import Callable, Sequence
+
+from refmem.domain.arguments import checked_count, checked_query
+from refmem.domain.context import Context, Memories, Request, build_context
+from refmem.domain.errors import Unavailable
+from refmem.domain.records import Filter, Hit, StoredRecord
+from refmem.domain.removal import retained
+from refmem.domain.scope import ThreadKey
+from refmem.services import delivery, recall, shelves, views
+from refmem.services.adding import summary_job
+from refmem.services.engine import Engine
+
+
+async def context(
+    engine: Engine,
+    key: ThreadKey,
+    query: str | None = None,
+    system: str | None = None,
+    tools: object = None,
+    max_tokens: int | None = None,
+) -> Context:
+    scope, policy = key.scope, engine.policy(key.scope)
+    touch = engine.touch(policy)
+    request = Request(
+        scope,
+        touch.now,
+        policy,
+        policy.max_tokens if max_tokens is None else checked_count(max_tokens, "max_tokens"),
+        None if system is None else checked_query(system, "system"),
+        tools,
+        None if query is None else checked_query(query),
+    )
+    if not (max_tokens is None and tools is None and system is None):
+        empty = views.blank(engine)  # a call that must fail does so before it renews anything (E1)
+        build_context(empty.transcript, empty.head, request, None)
+
+    async def fetch() -> tuple[views.View, shelves.Shelf | None]:
+        view = await views.fetch(engine, key, touch, request.max_tokens)
+        return view, await shelves.fetch(engine, scope) if policy.long_term else None
+
+    deletions, degraded = engine.cache.deletions, []
+    degrade = policy.on_outage == "degrade"
+    try:
+        patience = delivery.PATIENCE_SECONDS if degrade else None
+        view, shelf = await delivery.read(engine, scope, fetch, patience)
+    except Unavailable:
+        if not degrade:
+            raise
+        degraded.append("store")
+        view, shelf = views.last_seen(engine, key, touch.now), shelves.last_seen(engine, scope)
+    if view.summary_work in ("failing", "set_aside"):
+        degraded.append("summary")
+
+    if policy.long_term:
+        text = view.transcript.live_text if query is None else query
+        search = await recall.prepare(engine, scope, shelf, text, Filter(touch.now), policy)
+        request = request._replace(degraded=(*degraded, *search.degraded))
+        with search.shelf.mutex:
+            built = build_context(view.transcript, view.head, request, _memories(search, request))
+    else:
+        request = request._replace(degraded=tuple(degraded)) if degraded else request
+        built = build_context(view.transcript, view.head, request, None)
+    if built.context.degraded:
+        engine.report("context_degraded")
+    if "store" in degraded or view.cursor is None:
+        return built.context
+
+    work = view.summary_work
+    if (
+        policy.summarize_at is not None
+        and work == "none"
+        and view.transcript.wants_summary(view.summarised_seq, built.room, policy)
+    ):
+        try:
+            await engine.store.enqueue(summary_job(engine, key, request.max_tokens, built.room))
+        except Unavailable:
+            engine.report("summary_not_queued")  # this context is whole, and the next asks again
+        else:
+            work = "queued"
+            engine.wake()
+    view = view._replace(summary_work=work, built=built, budget=request.max_tokens)
+    views.remember(engine, key, view, deletions)
+    return built.context
+
+
+def _memories(search: recall.Search, request: Request) -> Memories:
+    catalog = search.shelf.catalog
+    current = retained(Filter(request.now).accepts, request.policy, request.now)
+    pinned = sorted(
+        filter(current, catalog.pinned.values()),
+        key=lambda record: (-record.importance, -record.said_at, record.text),
+    )
+
+    def recalled(admits: Callable[[StoredRecord], bool]) -> Sequence[Hit]:
+        outdated = catalog.turns_behind(catalog.superseded.values())
+        return search.rank(
+            request.policy.top_k,
+            lambda record: not record.pinned and record.id not in outdated and admits(record),
+        )
+
+    return Memories(pinned, recalled, catalog.records.get)

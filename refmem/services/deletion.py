@@ -1,0 +1,178 @@
+"""`pop`, `clear`, `forget` and `erase` (E3, E4).
+
+Each is one atomic write that also queues a job for the rest: other records, the index, the cache.
+The caller then runs that job at once. If it cannot, or dies, a worker does.
+"""
+
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from refmem.domain.errors import Unavailable
+from refmem.domain.jobs import Job
+from refmem.domain.log import Ticket, episode_of
+from refmem.domain.removal import Edit, forgotten, swept
+from refmem.domain.scope import Scope, ThreadKey, checked_text
+from refmem.ports import NewPrimary
+from refmem.services import delivery, shelves
+from refmem.services.embedding import VECTORS
+from refmem.services.engine import Engine
+from refmem.services.indexing import with_indexing
+from refmem.services.outbox import Write
+
+
+@dataclass(frozen=True, slots=True)
+class Deletion:
+    """What became of a `forget` or an `erase`."""
+
+    count: int  # records removed; for `erase`, threads as well
+    complete: bool  # no copy is left in the store or the index; otherwise workers keep trying
+
+
+async def pop(engine: Engine, key: ThreadKey) -> dict[str, Any] | None:
+    policy = engine.policy(key.scope)
+    while True:
+        tail = await delivery.read(
+            engine, key.scope, lambda: engine.store.read(key, engine.touch(policy), 1)
+        )
+        if tail is None or not tail.entries:
+            return None
+        last = tail.entries[-1]
+        job = engine.job("sweep", key.scope, thread=key.thread, ids=(episode_of(last.id),))
+
+        async def remove(ticket: Ticket, id: str = last.id, job: Job = job) -> bool:
+            touch = engine.touch(policy)._replace(renew=not ticket.replayed)
+            return await engine.store.remove(key, id, job, ticket, touch)
+
+        removed, write, generation = await _delete(engine, key.scope, remove)
+        if removed:  # otherwise another writer came between, and there is a new last message
+            delivery.keep(engine, write, generation)
+            await _run_now(engine, job)
+            message: dict[str, Any] = json.loads(last.body)
+            return message
+
+
+async def clear(engine: Engine, key: ThreadKey) -> None:
+    job = engine.job("sweep", key.scope, thread=key.thread)
+    fence, write, generation = await _delete(
+        engine, key.scope, lambda ticket: engine.store.clear(key, job, ticket, engine.runtime.now())
+    )
+    _keep_fenced(engine, write, generation, fence)
+    await _run_now(engine, job._replace(stamp=fence))
+
+
+async def erase(engine: Engine, scope: Scope) -> Deletion:
+    job = engine.job("purge", scope)
+    erased, write, generation = await _delete(
+        engine, scope, lambda ticket: engine.store.erase(scope, job, ticket, engine.runtime.now())
+    )
+    _keep_fenced(engine, write, generation, erased.fence)
+    engine.outbox.discard(scope, erased.fence)
+    return await _receipt(engine, scope, erased.removed, job._replace(stamp=erased.fence))
+
+
+async def forget(engine: Engine, scope: Scope, id: str) -> Deletion:
+    checked_text(id, "id")
+    job = engine.job("purge", scope)
+
+    async def send(ticket: Ticket) -> Edit:
+        def plan(shelf: shelves.Shelf) -> Edit:
+            if shelf.generation != ticket.generation:
+                raise NewPrimary
+            ids = job.ids if ticket.replayed else tuple(forgotten(shelf.catalog, id))
+            return Edit((), ids, ids, [job._replace(ids=ids)]) if ids else Edit()
+
+        return await shelves.edit(engine, scope, plan)
+
+    edit, write, generation = await _delete(engine, scope, send)
+    if not edit.drop:
+        return await _receipt(engine, scope, 0, None)
+    job = edit.jobs[0]
+    delivery.keep(engine, write, generation)
+    return await _receipt(engine, scope, len(edit.drop), job)
+
+
+async def pending_deletions(engine: Engine, scope: Scope) -> int:
+    jobs = await delivery.read(engine, scope, lambda: engine.store.jobs(scope))
+    pending = sum(job.kind in ("sweep", "purge") for job in jobs)
+    # An index job that has started may still write the vector of a record that has gone.
+    started = [job for job in jobs if job.kind == "index" and job.attempts and not job.set_aside]
+    if started and engine.index:
+        held = (await shelves.fetch(engine, scope)).catalog.records
+        pending += sum(any(id not in held for id in job.ids) for job in started)
+    return pending
+
+
+async def sweep(engine: Engine, job: Job) -> Sequence[Job]:
+    """Returns the purge that it queued, if it did."""
+
+    def plan(shelf: shelves.Shelf) -> Edit:
+        edit = swept(shelf.catalog, job)
+        jobs = list(with_indexing(engine, job.scope, Edit(edit.put)).jobs)
+        if edit.drop:
+            jobs.append(engine.job("purge", job.scope, ids=tuple(edit.drop)))
+        return edit._replace(jobs=jobs)
+
+    edit = await shelves.edit(engine, job.scope, plan)
+    if not edit.drop:
+        await engine.store.scrub(thoroughly=False)
+    return [each for each in edit.jobs if each.kind == "purge"]
+
+
+async def purge(engine: Engine, job: Job) -> None:
+    await engine.store.drop_answers(job.scope)
+    await engine.store.scrub(thoroughly=not job.ids)
+    if engine.index is None:
+        if await engine.store.setting(VECTORS) == "index":
+            raise Unavailable("this store has a vector index, but this process was not given it")
+    elif job.ids:
+        held = (await shelves.fetch(engine, job.scope)).catalog.records
+        if gone := [id for id in job.ids if id not in held]:
+            await engine.index.delete(job.scope, gone)
+    else:
+        await engine.index.erase(job.scope, job.stamp)
+
+
+async def _delete(
+    engine: Engine, scope: Scope, send: Callable[[Ticket], Awaitable[Any]]
+) -> tuple[Any, Write, int]:
+    write = Write(scope, engine.stamp(), send)
+    try:
+        answer, generation = await delivery.deliver(engine, write)
+    except BaseException as error:
+        if not isinstance(error, Unavailable) or error.maybe_applied:
+            engine.cache.drop_user(scope)
+        raise
+    engine.cache.drop_user(scope)  # an outage must not serve what was just deleted
+    return answer, write, generation
+
+
+def _keep_fenced(engine: Engine, write: Write, generation: int, fence: int) -> None:
+    """A replay must delete exactly what the first attempt did: everything up to its fence."""
+    write.stamp = fence
+    engine.stamp(above=fence)
+    delivery.keep(engine, write, generation)
+
+
+async def _run_now(engine: Engine, job: Job) -> None:
+    try:
+        if job.kind == "sweep":
+            for then in await sweep(engine, job):
+                await _run_now(engine, then)
+            engine.cache.drop_user(job.scope)
+        else:
+            await purge(engine, job)
+        await engine.store.finish(job)
+    except Unavailable:
+        engine.report("deletion_deferred")
+        engine.wake()
+
+
+async def _receipt(engine: Engine, scope: Scope, count: int, job: Job | None) -> Deletion:
+    if job:
+        await _run_now(engine, job)
+    try:
+        return Deletion(count, complete=not await pending_deletions(engine, scope))
+    except Unavailable:
+        return Deletion(count, complete=False)

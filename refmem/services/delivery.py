@@ -1,0 +1,114 @@
+"""Talking to a store that may be down, or may have lost its latest writes (O2, O3, L1).
+
+One rule keeps each writer's order: before any call for a user, send what is owed for that user.
+"""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from refmem.domain.errors import Unavailable
+from refmem.domain.log import Appended, Ticket
+from refmem.domain.scope import Scope
+from refmem.ports import Fenced, NewPrimary
+from refmem.services.engine import Engine
+from refmem.services.outbox import Write
+
+T = TypeVar("T")
+
+# How long a call that can degrade spends on a backlog before it degrades instead.
+PATIENCE_SECONDS = 0.25
+
+
+async def catch_up(engine: Engine, scope: Scope, patience: float | None = None) -> int:
+    """Send all that is owed for a user, and return the generation for which nothing is."""
+    outbox, started = engine.outbox, None
+    while True:
+        generation = _generation(engine)
+        write = outbox.first(scope)
+        if write is None:
+            return generation
+        if started is None:
+            started = engine.runtime.elapsed()
+        elif patience is not None and engine.runtime.elapsed() - started > patience:
+            raise Unavailable("earlier writes are still being sent to the store")
+        await _resend(engine, write, generation)
+
+
+async def deliver(engine: Engine, write: Write, patience: float | None = None) -> tuple[Any, int]:
+    """Make a new write. Returns the store's answer and the generation that gave it."""
+    while True:
+        generation = await catch_up(engine, write.scope, patience)
+        try:
+            return await write.send(Ticket(write.stamp, generation)), generation
+        except NewPrimary:
+            continue
+        except Fenced as fence:
+            # Our caller is still waiting, so this write is no older than the deletion.
+            write.stamp = engine.stamp(above=fence.stamp)
+            engine.report("write_restamped")
+
+
+def keep(engine: Engine, write: Write, generation: int) -> None:
+    """Be ready to send an acknowledged write again, if this store could lose it."""
+    if engine.store.may_fail_over:
+        engine.outbox.keep(write, generation, engine.runtime.elapsed())
+
+
+async def read(
+    engine: Engine, scope: Scope, fetch: Callable[[], Awaitable[T]], patience: float | None = None
+) -> T:
+    """Read from a store that holds all of this process's writes."""
+    while True:
+        generation = await catch_up(engine, scope, patience)
+        found = await fetch()
+        if engine.store.generation == generation:
+            return found
+
+
+async def reconcile(engine: Engine, patience: float | None = None) -> None:
+    """Find the current primary and send it all that is owed, for every user."""
+    if engine.outbox.idle:
+        return
+    await engine.store.ping()
+    generation, failure = _generation(engine), None
+    engine.outbox.release(engine.runtime.elapsed())
+    started = engine.runtime.elapsed()
+    for scope in engine.outbox.scopes():
+        left = None if patience is None else patience - (engine.runtime.elapsed() - started)
+        if left is not None and left < 0:
+            raise Unavailable("earlier writes are still being sent to the store")
+        try:
+            await catch_up(engine, scope, left)
+        except Unavailable as error:  # in a cluster, the next user's node may be up
+            failure = error
+    if failure:
+        raise failure
+    if engine.store.generation != generation:
+        await reconcile(engine, patience)
+
+
+def _generation(engine: Engine) -> int:
+    generation = engine.store.generation
+    if generation > engine.outbox.generation and engine.outbox.notice(generation):
+        engine.report("failover_noticed")
+    return generation
+
+
+async def _resend(engine: Engine, write: Write, generation: int) -> None:
+    replayed = write.acknowledged_at is not None
+    try:
+        answer = await write.send(Ticket(write.stamp, generation, replayed))
+    except NewPrimary:
+        return
+    except Fenced:
+        event = "write_fenced"
+    else:
+        event = "write_replayed" if replayed else "write_delivered"
+        if isinstance(answer, Appended) and answer.outcome == "conflict":
+            event = "write_refused"
+            engine.outbox.refused += 1
+    landed = event in ("write_replayed", "write_delivered")
+    engine.outbox.sent(
+        write, generation, engine.runtime.elapsed(), keep=landed and engine.store.may_fail_over
+    )
+    engine.report(event)

@@ -1,0 +1,95 @@
+"""A user's records in this process: kept current by the change sequence, edited by compare-and-set.
+
+Every edit is planned in the domain from a whole, current copy and committed only if nobody has
+edited since. So two workers that learn the same fact at once still make one record (M2).
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any
+
+from refmem.domain.catalog import Catalog
+from refmem.domain.errors import Unavailable
+from refmem.domain.removal import Edit
+from refmem.domain.scope import Scope
+from refmem.ports import Change, Changes, Position
+from refmem.services.engine import Engine
+
+PAGE = 1000
+_ATTEMPTS = 100
+
+
+@dataclass(eq=False)
+class Shelf:
+    mutex: AbstractContextManager[Any]  # held for any use of the catalog
+    generation: int = 0
+    catalog: Catalog = field(default_factory=Catalog)
+    position: Position = field(default_factory=Position)
+    version: str | None = None  # None while pages are still to come
+    fence: int = 0
+    seen_at: float = 0.0
+    last_query: tuple[str, bytes] = ("", b"")  # a tool loop asks the same thing again and again
+
+    def apply(self, page: Changes) -> None:
+        for id in page.dropped:
+            self.catalog.drop(id)
+        for record in page.put:
+            self.catalog.put(record)
+        self.position, self.fence = page.position, page.fence
+        self.version = None if page.more else page.version
+
+
+async def fetch(engine: Engine, scope: Scope) -> Shelf:
+    """The user's records as the store has them now."""
+    deletions, now = engine.cache.deletions, engine.runtime.now()
+    shelf: Shelf | None = engine.cache.get((scope, None))
+    while True:
+        generation = engine.store.generation
+        if shelf is None or shelf.generation != generation:  # a failover can reuse positions
+            shelf = Shelf(engine.runtime.mutex(), generation)
+        asked = shelf.position
+        page = await engine.store.changes(scope, asked, PAGE)
+        if engine.store.generation != generation:
+            continue
+        if page.fence > shelf.fence and shelf.version is not None:
+            engine.cache.drop_user(scope)  # another process has erased this user (E3)
+        if page.reset:  # others may be reading the old shelf, so fill a new one
+            shelf = Shelf(engine.runtime.mutex(), generation, position=asked)
+        with shelf.mutex:
+            if shelf.position == asked:
+                shelf.apply(page)
+            if not page.more and shelf.position.seq >= page.position.seq:
+                shelf.seen_at = now
+                break
+    engine.cache.put((scope, None), shelf, shelf.catalog.size_bytes, deletions)
+    return shelf
+
+
+def last_seen(engine: Engine, scope: Scope) -> Shelf | None:
+    shelf: Shelf | None = engine.cache.get((scope, None))
+    if shelf and engine.runtime.now() - shelf.seen_at < engine.limits.stale_seconds:
+        return shelf
+    return None
+
+
+async def edit(engine: Engine, scope: Scope, plan: Callable[[Shelf], Edit]) -> Edit:
+    """Commit what `plan` makes of the current records, planning again whenever they have moved."""
+    for attempt in range(_ATTEMPTS):
+        shelf = await fetch(engine, scope)
+        with shelf.mutex:
+            if (expected := shelf.version) is None:
+                continue
+            planned = plan(shelf)
+        if not any(planned):
+            return planned
+        token = engine.runtime.token()
+        if await engine.store.commit(
+            scope, Change(expected, token, *planned), engine.runtime.now()
+        ):
+            if planned.jobs:
+                engine.wake()
+            return planned
+        engine.report("edit_retried")
+        await engine.runtime.sleep(int(token[:2], 16) / 256 * min(attempt, 20) / 1000)
+    raise Unavailable("this user's records are changing too fast to edit; try again")

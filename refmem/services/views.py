@@ -1,0 +1,151 @@
+"""The end of a thread as this process last saw it, so that a turn fetches only what is new."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from refmem.domain.context import Built, first_needed
+from refmem.domain.log import Appended, Cursor, Entry, Head, SummaryWork, Tail, Touch
+from refmem.domain.scope import ThreadKey
+from refmem.domain.transcript import Transcript
+from refmem.services.engine import Engine
+
+_PAGE = 64
+_LOG_PAGE = 1000
+_MAX_UNREAD = 256
+
+
+class View(NamedTuple):
+    cursor: Cursor | None  # None for a thread that the store did not have
+    head: Head
+    transcript: Transcript
+    summary_work: SummaryWork = "none"
+    generation: int = 0
+    usable_until: float = 0.0  # in an outage: not once it is stale, nor once the thread expires
+    unread: tuple[Entry, ...] = ()  # our own adds, where another writer's came between
+    built: Built | None = None  # the last context, whose frame travels with the next add
+    budget: int = 0  # of the last context
+
+    @property
+    def summarised_seq(self) -> int:
+        return self.head.summary.through_seq if self.head.summary else 0
+
+
+def blank(engine: Engine) -> View:
+    return View(None, Head(), Transcript.of((), engine.count))
+
+
+def remember(engine: Engine, key: ThreadKey, view: View, deletions: int) -> None:
+    head = view.head
+    beside = len(head.frame) + (len(head.summary.text) if head.summary else 0)
+    beside += len(head.instruction.body) if head.instruction else 0
+    beside += sum(len(entry.body) for entry in view.unread) if view.unread else 0
+    beside += 4 * view.budget  # the last context
+    engine.cache.put(key, view, view.transcript.size_bytes + 4 * beside, deletions)
+
+
+def usable_until(engine: Engine, touch: Touch) -> float:
+    return touch.now + min(engine.limits.stale_seconds, touch.ttl_seconds or float("inf"))
+
+
+async def fetch(engine: Engine, key: ThreadKey, touch: Touch, budget: int) -> View:
+    """A view that is up to date, and reaches back as far as a context of this budget can."""
+    generation = engine.store.generation
+    old: View | None = engine.cache.get(key)
+    after = old.cursor if old and old.generation == generation else None
+    while True:
+        tail = await engine.store.read(key, touch, _PAGE, after)
+        if tail is None or (after and tail.cursor.incarnation != after.incarnation):
+            gone(engine, key)
+        if tail is None:
+            return blank(engine)
+        if old and tail.continues:
+            head, transcript = tail.head or old.head, old.transcript
+            transcript = transcript.extended(tail.entries) if tail.entries else transcript
+        else:
+            head, transcript = tail.head or Head(), Transcript.of(tail.entries, engine.count)
+        reaching = await _reach_back(engine, key, tail, transcript, first_needed(head), budget)
+        if reaching is not None:
+            until = usable_until(engine, touch)
+            return View(tail.cursor, head, reaching, tail.summary_work, generation, until)
+        old = after = None  # the thread was cut while we paged through it
+
+
+async def whole(
+    engine: Engine, key: ThreadKey, touch: Touch, unsummarised: bool = False
+) -> Tail | None:
+    """A thread with all of its log, or with all of it that the summary does not cover."""
+    while True:
+        tail = await engine.store.read(key, touch, _PAGE if unsummarised else _LOG_PAGE)
+        if tail is None:
+            gone(engine, key)
+            return None
+        summary = tail.head.summary if tail.head and unsummarised else None
+        first = max(tail.first_seq, summary.through_seq + 1 if summary else 1)
+        entries: list[Entry] | None = tail.entries
+        while entries and entries[0].seq > first:
+            page = await _older(engine, key, tail, entries[0].seq, _LOG_PAGE)
+            if page == []:  # the log's bound has taken the rest
+                break
+            entries = page and page + entries
+        if entries is not None:
+            return tail._replace(entries=[entry for entry in entries if entry.seq >= first])
+
+
+def gone(engine: Engine, key: ThreadKey) -> None:
+    """A thread that we held is no more. Its user may be erased, so hold nothing of theirs."""
+    if engine.cache.get(key):
+        engine.cache.drop_user(key.scope)
+
+
+def grown(
+    old: View, expected: Transcript, entries: Sequence[Entry], placed: Appended, generation: int
+) -> View:
+    """The view after our own add. `expected` is its transcript if nobody else has written."""
+    cursor = old.cursor or Cursor(placed.incarnation, -1, 0, "")
+    same_thread = cursor.incarnation == placed.incarnation
+    if same_thread and placed.seq == cursor.seq + len(entries) and not old.unread:
+        cursor = Cursor(cursor.incarnation, cursor.revision, placed.seq, entries[-1].id)
+        generation = old.generation if old.cursor else generation
+        return View(cursor, old.head, expected, old.summary_work, generation, *old[5:])
+    return old._replace(unread=(*old.unread, *entries)[-_MAX_UNREAD:])
+
+
+def last_seen(engine: Engine, key: ThreadKey, now: float) -> View:
+    """For an outage: what this process last saw of a thread, and what it has buffered since."""
+    view: View | None = engine.cache.get(key)
+    if view is None or now >= view.usable_until:
+        view = blank(engine)
+    held = {entry.id for entry in view.transcript.entries}
+    own = {e.id: e for e in (*view.unread, *engine.outbox.buffered(*key)) if e.id not in held}
+    first = (view.cursor.seq if view.cursor else 0) + 1
+    later = [entry._replace(seq=seq) for seq, entry in enumerate(own.values(), first)]
+    return view._replace(transcript=view.transcript.extended(later)) if later else view
+
+
+async def _reach_back(
+    engine: Engine, key: ThreadKey, tail: Tail, transcript: Transcript, first: int, budget: int
+) -> Transcript | None:
+    entries = transcript.entries
+    if entries and entries[0].seq < tail.first_seq:  # the log's bound has taken some of these
+        return Transcript.of([e for e in entries if e.seq >= tail.first_seq], engine.count)
+    while entries and entries[0].seq > tail.first_seq and not transcript.fills(budget):
+        if entries[0].seq <= first and transcript.live:  # a pop can leave the live turn summarised
+            break
+        page = await _older(engine, key, tail, entries[0].seq, max(_PAGE, len(entries)))
+        if page is None:
+            return None
+        if not page:
+            break
+        transcript = Transcript.of([*page, *entries], engine.count)
+        entries = transcript.entries
+    return transcript.trimmed(budget)
+
+
+async def _older(
+    engine: Engine, key: ThreadKey, tail: Tail, before_seq: int, limit: int
+) -> list[Entry] | None:
+    """Messages before `before_seq`, or None if the thread is no longer the one that `tail` saw."""
+    page = await engine.store.read(key, engine.glance(), limit, before_seq=before_seq)
+    if page is None or page.cursor.incarnation != tail.cursor.incarnation:
+        return None
+    return page.entries
