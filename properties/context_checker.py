@@ -1,0 +1,305 @@
+"""Judges a context against the log that it was built from: within budget, valid and full.
+
+It imports nothing from refmem, so a mistake in the builder cannot hide in shared code. It is
+written from the providers' rules and the price list in docs/context.md, as plainly as possible and
+with no thought for speed. `faults` returns what is wrong, in words, and [] for a good context.
+"""
+
+import json
+
+THINKING = ("thinking", "redacted_thinking")
+MARKER = "truncated"
+
+
+def faults(context, log, max_tokens, count, *, system=None, tools=None, max_messages=None):
+    """`log` is every message that was added, and `count` is the tokenizer in use."""
+    return [
+        *budget_faults(context, max_tokens, count, tools),
+        *validity_faults(context.messages),
+        *instruction_faults(context, log, system),
+        *window_faults(context, log, max_tokens, count, max_messages),
+    ]
+
+
+# What a message is
+
+
+def blocks(message, *types):
+    content = message.get("content")
+    found = content if isinstance(content, list) else []
+    return [block for block in found if not types or block["type"] in types]
+
+
+def text(message):
+    content = message.get("content")
+    return (
+        content if isinstance(content, str) else "\n".join(b.get("text", "") for b in content or [])
+    )
+
+
+def call_ids(message):
+    if message.get("type") == "function_call":
+        return [message["call_id"]]
+    return [call["id"] for call in (message.get("tool_calls") or []) + blocks(message, "tool_use")]
+
+
+def result_ids(message):
+    if message.get("type") == "function_call_output":
+        return [message["call_id"]]
+    if message.get("role") == "tool":
+        return [message["tool_call_id"]]
+    return [block["tool_use_id"] for block in blocks(message, "tool_result")]
+
+
+def is_instruction(message):
+    return message.get("role") in ("system", "developer")
+
+
+def is_empty(message):
+    others = [block for block in blocks(message) if block["type"] not in THINKING]
+    media = [block for block in others if "text" not in block]
+    said = text(message).strip() or media or call_ids(message) or result_ids(message)
+    return "role" in message and not said
+
+
+def is_question(message):
+    return message.get("role") == "user" and not result_ids(message) and not is_empty(message)
+
+
+# Within budget
+
+
+def price(message, count):
+    return 4 + _fields_price(message, count)
+
+
+def _fields_price(fields, count):
+    total = 0
+    for name, value in fields.items():
+        if name in ("signature", "encrypted_content"):
+            total += 1 + len(value) // 4
+        elif name == "input":
+            total += count(json.dumps(value, ensure_ascii=False))
+        elif name not in ("role", "type"):
+            total += (name not in ("content", "output")) + _value_price(value, count)
+    return total
+
+
+def _value_price(value, count):
+    if isinstance(value, list):
+        return sum(1 + _value_price(each, count) for each in value)
+    if not isinstance(value, dict):
+        return count(value or "")
+    if "image" in value.get("type", ""):
+        return 1400
+    return count(value["text"]) if "text" in value else 4 + _fields_price(value, count)
+
+
+def billed(messages, count):
+    """The least that a provider charges, by OpenAI's published formula."""
+    total = 3
+    for message in messages:
+        total += 3 + count(text(message))
+        for call in message.get("tool_calls") or []:
+            total += count(call["function"]["name"]) + count(call["function"]["arguments"])
+    return total
+
+
+def budget_faults(context, max_tokens, count, tools):
+    cost = 3 + sum(price(message, count) for message in context.messages)
+    cost += 4 + count(json.dumps(tools, ensure_ascii=False)) if tools else 0
+    if cost != context.tokens:
+        yield f"it costs {cost} tokens and says {context.tokens}"
+    if cost > max_tokens:
+        yield f"it costs {cost} tokens, over the budget of {max_tokens}"
+
+
+# Valid
+
+
+def validity_faults(messages):
+    turns = messages[1:] if messages and is_instruction(messages[0]) else messages
+    if any(map(is_instruction, turns)):
+        yield "an instruction is not first"
+    if turns and not is_question(turns[0]):
+        yield "it does not open on a user message"
+    owed, previous = [], {}
+    for at, message in enumerate(turns):
+        if is_empty(message) or any(not b["text"].strip() for b in blocks(message, "text")):
+            yield f"message {at} is empty"
+        parallel = previous.get("type") == message.get("type") == "function_call"
+        if owed and not result_ids(message) and not parallel:
+            yield f"the calls {owed} are not directly followed by their results"
+            owed = []
+        for call in result_ids(message):
+            if call in owed:
+                owed.remove(call)
+            else:
+                yield f"the result {call} has no call"
+        answers = blocks(message, "tool_result")
+        if answers and (owed or blocks(message)[: len(answers)] != answers):
+            yield f"message {at} does not start with all the results"
+        if previous.get("type") == "reasoning" and not _from_model(message):
+            yield f"the reasoning before message {at} leads to nothing"
+        owed, previous = owed + call_ids(message), message
+    if owed or previous.get("type") == "reasoning":
+        yield "it ends on an unanswered call or on reasoning"
+
+
+def _from_model(message):
+    return message.get("role") == "assistant" or message.get("type") in (
+        "reasoning",
+        "function_call",
+    )
+
+
+def instruction_faults(context, log, system):
+    given = [text(message) for message in log if is_instruction(message)]
+    wanted = system if system is not None else given[-1] if given else ""
+    first = context.messages[: len(context.messages) - len(context.turns)]
+    if first + context.turns != context.messages or context.system != "".join(map(text, first)):
+        yield "`system` and `turns` are not the two parts of `messages`"
+    if not context.system.startswith(wanted if wanted.strip() else ""):
+        yield "the newest instruction is not there"
+    data = context.system[len(wanted) :].strip() if wanted.strip() else context.system
+    if data and not (data.startswith("<memory>") and data.index("</memory>") == len(data) - 9):
+        yield "what follows the instruction is not one closed block"
+
+
+# Full
+
+
+def expected_turns(log):
+    """For each user message: its place in the log, and the messages that may be sent for it."""
+    answer = pairs(log)
+    answering = {at for at, _ in answer.values()}
+    turns, due = [], []
+    for at, message in enumerate(log):
+        if is_instruction(message) or (
+            at in answering and _turn(log, at) != _home(log, answer, at)
+        ):
+            continue
+        if message.get("type") != "function_call" and due:
+            turns[-1][1].extend(_answers(log, due))
+            due = []
+        if is_question(message):
+            turns.append((at, []))
+        if turns and at not in answering and (sent := _sendable(log, at, answer)):
+            turns[-1][1].append((sent, 1))
+            due += [answer[at, call] for call in call_ids(sent)]
+    if due:
+        turns[-1][1].extend(_answers(log, due))
+    return turns
+
+
+def pairs(log):
+    """(where a call is, its id) -> (where its result is, its id)."""
+    answer = {}
+    for at, message in enumerate(log):
+        for call in result_ids(message):
+            callers = [before for before in range(at) if call in call_ids(log[before])]
+            if callers:
+                answer.setdefault((callers[-1], call), (at, call))
+    return answer
+
+
+def _turn(log, at):
+    return sum(map(is_question, log[: at + 1]))
+
+
+def _home(log, answer, at):
+    return max(_turn(log, call) for (call, _), (result, _) in answer.items() if result == at)
+
+
+def _sendable(log, at, answer):
+    message = dict(log[at])
+    if message.get("type") == "reasoning":
+        later = [n for n in range(at + 1, len(log)) if not is_instruction(log[n])]
+        led_on = later and _from_model(log[later[0]]) and _sendable(log, later[0], answer)
+        return message if led_on else None
+    if message.get("type") == "function_call":
+        return message if (at, message["call_id"]) in answer else None
+    if message.get("type") == "function_call_output" or message.get("role") == "tool":
+        return None
+    if calls := [call for call in message.pop("tool_calls", []) if (at, call["id"]) in answer]:
+        message["tool_calls"] = calls
+    if blocks(message):
+        message["content"] = [
+            block
+            for block in blocks(message)
+            if block["type"] != "tool_result"
+            and (block["type"] != "tool_use" or (at, block["id"]) in answer)
+            and block.get("text", "x").strip()
+        ]
+    return None if is_empty(message) else message
+
+
+def _answers(log, due):
+    """The messages that hold these results, each with how many of the log's it stands for."""
+    places = sorted({at for at, _ in due})
+    if not blocks(log[places[0]], "tool_result"):
+        return [(log[at], 1) for at in places]
+    parts = [(at, block) for at in places for block in blocks(log[at])]
+    results = [block for at, block in parts if (at, block.get("tool_use_id")) in due]
+    rest = [block for _, block in parts if block["type"] != "tool_result"]
+    return [({"role": "user", "content": results + rest}, len(places))]
+
+
+def unthinking(message):
+    if not blocks(message):
+        return message
+    return {**message, "content": [b for b in blocks(message) if b["type"] not in THINKING]}
+
+
+def window_faults(context, log, max_tokens, count, max_messages):
+    turns = expected_turns(log)
+    said = [at for at, message in enumerate(log) if not is_instruction(message)]
+    window = [m for m in context.turns if not text(m).startswith("<memory>")]
+    if not turns:
+        if window or context.omitted != len(said):
+            yield "with no user message, all should be omitted"
+        return
+    live = [message for message, _ in turns[-1][1]]
+    if context.truncated:
+        yield from _truncation_faults(context, window, live, max_tokens, count)
+        return
+
+    first, expected = len(turns), []
+    while first and len(expected) < len(window):
+        first -= 1
+        expected = turns[first][1] + expected
+    if not window or [unthinking(m) for m, _ in expected] != list(map(unthinking, window)):
+        yield "the window is not the newest whole turns of the log"
+        return
+    if max_messages and len(window) > max(max_messages, len(live)):
+        yield f"the window has {len(window)} messages, over the limit of {max_messages}"
+
+    # Whatever is neither shown nor omitted is the start of the log, which the summary stands for.
+    summarised = len(said) - sum(covers for _, covers in expected) - context.omitted
+    after = said[summarised] if 0 <= summarised < len(said) else None
+    if after is None or after > turns[first][0] or bool(summarised) != bool(context.summary):
+        yield f"`omitted` is {context.omitted}, which leaves {summarised} messages to the summary"
+    elif summarised and not is_question(log[after]):
+        yield "the summary ends within a turn"
+    elif first and turns[first - 1][0] >= after:
+        earlier = [message for message, _ in turns[first - 1][1]]
+        # One more turn can make the reasoning after it valid again, so that is priced in as well.
+        more = sum(price(m, count) for m in earlier + [m for m, _ in expected])
+        more -= sum(price(m, count) for m in window)
+        places = max_messages or len(log)
+        if context.tokens + more <= max_tokens and len(window) + len(earlier) <= places:
+            yield f"a further turn of {more} tokens would fit"
+
+
+def _truncation_faults(context, window, live, max_tokens, count):
+    questions = [at for at, message in enumerate(window) if is_question(message)]
+    if not questions:
+        yield "the live turn was dropped"
+        return
+    thought_less = any(blocks(message, *THINKING) for message in live)
+    if MARKER not in json.dumps(window[questions[0] :]) and not thought_less:
+        yield "the live turn was shortened without a marker"
+    data_at = context.system.find("<memory>")
+    fixed = context.tokens - sum(price(message, count) for message in context.turns)
+    if data_at < 0 and fixed + sum(price(message, count) for message in live) <= max_tokens:
+        yield "the live turn was shortened although it fits"
