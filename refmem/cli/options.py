@@ -63,6 +63,10 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def whose(args: argparse.Namespace) -> str:
+    return f"user {args.user!r} of tenant {args.tenant!r}"
+
+
 def settings(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments of `Memory` that the flags, the environment and the file give."""
     from refmem.api.config import read_config
