@@ -13,7 +13,7 @@ Level = Literal["must", "choice"]
 Body = Callable[..., None]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Check:
     rule: str
     level: Level

@@ -1,7 +1,7 @@
 """Runs checks against a subject, and shrinks the input of each that fails."""
 
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import wait
 from typing import Any
 
@@ -22,11 +22,13 @@ def run(
     only: Iterable[str | Check] = (),
     strict: bool = False,
     timeout: float = TIMEOUT_SECONDS,
+    after_each: Callable[[], None] = lambda: None,
 ) -> Report:
     """Check a subject.
 
     `only` narrows the run to some rules, capabilities or checks. With `strict`, refmem's own
     choices are required too. `timeout` is how many seconds one call may take.
+    `after_each` is called after each check, to show progress.
     """
     checks = _select(list(only))
     results: list[Result] = []
@@ -38,6 +40,7 @@ def run(
                 results.append(Result(check, "not offered", reason=lacking[0]))
             else:
                 results.append(_run_check(check, factory, timeout))
+            after_each()
     except Broken as error:
         where = f'During "{checks[len(results)]}": ' if declared else ""
         return Report(tuple(results), tuple(declared), strict, broken=f"{where}{error}")
@@ -89,8 +92,8 @@ def _run_check(check: Check, factory: Factory, timeout: float) -> Result:
 
 
 def _shrink(failure: Result, case: list[Any], factory: Factory, timeout: float) -> Result:
-    """Drop items from `case` until dropping any one more would hide the failure."""
-    for index in range(len(case)) if len(case) > 1 else ():
+    """Drop items from `case`, last first, until dropping any one more would hide the failure."""
+    for index in reversed(range(len(case))) if len(case) > 1 else ():
         shorter = case[:index] + case[index + 1 :]
         result = _attempt(failure.check, (shorter,), factory, timeout)
         if result.status == failure.status:

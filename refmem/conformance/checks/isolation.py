@@ -30,13 +30,20 @@ ALIKE_THREADS: tuple[tuple[Thread, Thread], ...] = (
 )
 
 
+def _stored(probe: Probe, operation: str, owner: tuple[str, ...], content: object) -> bool:
+    if all(id.isascii() and id.isalpha() for id in owner):  # no excuse for refusing these
+        probe.call(operation, owner, content)
+        return True
+    return not probe.refuses(operation, owner, content)
+
+
 @must("I1", "log", cases=ALIKE_THREADS)
 def threads_with_similar_ids_stay_apart(probe: Probe, threads: tuple[Thread, Thread]) -> None:
     """Key by the three ids as they are. Joining them with a separator, folding their case or
     matching them as a pattern makes two owners one."""
     probe.open()
     said = dict(zip(threads, ("mine", "yours"), strict=True))
-    for thread in [t for t in threads if not probe.refuses("add", t, [user(said[t])])]:
+    for thread in [t for t in threads if _stored(probe, "add", t, [user(said[t])])]:
         expect_equal(gist(probe.messages(thread)), [user(said[thread])], "the log")
 
 
@@ -45,7 +52,7 @@ def users_with_similar_ids_recall_only_their_own(probe: Probe, users: tuple[User
     """Pass the tenant and the user to a search as two exact values, never as part of its text."""
     probe.open(long_term=True)
     said = dict(zip(users, ("Likes mango juice", "Likes mango cake"), strict=True))
-    for owner in [u for u in users if not probe.refuses("remember", u, said[u])]:
+    for owner in [u for u in users if _stored(probe, "remember", u, said[u])]:
         expect_equal(probe.recalled(owner, "mango"), [said[owner]], "the records")
 
 

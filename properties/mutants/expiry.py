@@ -1,0 +1,104 @@
+"""Mutants of rules E1 to E4."""
+
+import math
+
+from properties.mutants import breaks
+from properties.mutants.plain import Plain
+from properties.mutants.plain.log import Log, Logs
+from properties.mutants.plain.long_term import Records
+
+
+@breaks("E1")
+class CountsFromCreation(Plain):
+    def renew(self, log):
+        if log.expires_at == math.inf:
+            super().renew(log)
+
+
+@breaks("E1")
+class OutlivesTheBoundary(Plain):
+    def expired(self, log):
+        return self.world.now() > log.expires_at
+
+
+@breaks("E1")
+class RenewsBeforeItChecks(Plain):
+    def is_retry(self, log, id, rows):
+        self.renew(log)
+        return super().is_retry(log, id, rows)
+
+
+@breaks("E1")
+class CreatesOnRead(Plain):
+    def read(self, thread):
+        self.logs.setdefault(thread, Log())
+        return super().read(thread)
+
+
+@breaks("E2")
+class LeavesExpiryToASweeper(Plain):
+    def live(self, thread):
+        return self.logs.get(thread, Log())
+
+
+@breaks("E2")
+class ExpiresTheLogButNotTheSummary(Plain):
+    def live(self, thread):
+        log = self.logs.get(thread, Log())
+        return Log(summary=log.summary) if self.expired(log) else log
+
+
+@breaks("E3")
+class ErasesOnlyRecords(Plain):
+    def erase(self, user):
+        self.drop(lambda record: record.owner == user)
+
+
+@breaks("E3")
+class ErasesOnlyLogs(Plain):
+    erase = Logs.erase
+
+
+@breaks("E3")
+class ErasesByPrefix(Plain):
+    def owns(self, user, key):
+        return key[0] == user[0] and key[1].startswith(user[1])
+
+
+@breaks("E3")
+class CommitsAnExtractionBlindly(Plain):
+    def may_commit(self, episode):
+        return True
+
+
+@breaks("E3")
+class ErasesAllButTheBuffer(Plain):
+    erase = Records.erase
+
+
+@breaks("E4")
+class PopsByValue(Plain):
+    def pop(self, thread):
+        rows = self.live(thread).rows
+        rows.remove(rows[-1])
+
+
+@breaks("E4")
+class ClearsOnlyTheMessages(Plain):
+    def clear(self, thread):
+        self.logs[thread] = Log(summary=self.live(thread).summary)
+
+
+@breaks("E4")
+class OnlyMarksAsDeleted(Plain):
+    """Its search never looks at the mark."""
+
+    def forget(self, user, id):
+        for record in self.candidates(user):
+            record.metadata = {"deleted": record.id == id}
+
+
+@breaks("E4")
+class ForgetsTheFactButNotItsTurn(Plain):
+    def forget(self, user, id):
+        self.drop(lambda record: record.owner == user and record.id == id)

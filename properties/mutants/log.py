@@ -1,0 +1,94 @@
+"""Mutants of rules L1 to L4."""
+
+import json
+import threading
+
+from properties.mutants import breaks
+from properties.mutants.plain import Plain
+from refmem.conformance.checks.log import WRITERS
+
+
+@breaks("L1")
+class SortsPositionsAsText(Plain):
+    def read(self, thread):
+        numbered = {str(seq): message for seq, message in enumerate(super().read(thread), 1)}
+        return [numbered[seq] for seq in sorted(numbered)]
+
+
+@breaks("L1")
+class WritesMessageByMessage(Plain):
+    def add(self, thread, messages, **options):
+        for message in messages:
+            super().add(thread, [message])
+
+
+@breaks("L1")
+class ReadsExtendsAndWritesBack(Plain):
+    """The barrier stands in for the network: every writer reads before any writes."""
+
+    def __init__(self, world, **settings):
+        super().__init__(world, **settings)
+        self.opener = threading.current_thread()
+        self.network = threading.Barrier(WRITERS)
+
+    def add(self, thread, messages, **options):
+        log = self.logs.setdefault(thread, self.live(thread))
+        rows = log.rows + [self.encode(message) for message in messages]
+        if threading.current_thread() is not self.opener:
+            self.network.wait()
+        log.rows = rows
+
+
+@breaks("L1")
+class KeepsLogsInTheProcess(Plain):
+    def reopen(self):
+        self.logs = {}
+
+
+@breaks("L2")
+class IgnoresIds(Plain):
+    def is_retry(self, log, id, rows):
+        return False
+
+
+@breaks("L2")
+class TellsRetriesByContent(Plain):
+    def is_retry(self, log, id, rows):
+        return log.rows[-len(rows) :] == rows
+
+
+@breaks("L2")
+class SharesIdsBetweenThreads(Plain):
+    def is_retry(self, log, id, rows):
+        return any(id in each.ids for each in self.logs.values())
+
+
+@breaks("L3")
+class TrimsText(Plain):
+    def encode(self, message):
+        text = message.get("content")
+        return json.dumps(
+            {**message, "content": text.strip()} if isinstance(text, str) else message
+        )
+
+
+@breaks("L3")
+class StoresRoleAndContentOnly(Plain):
+    def encode(self, message):
+        kept = ("role", "content", "tool_call_id")
+        return json.dumps({name: value for name, value in message.items() if name in kept})
+
+
+@breaks("L3")
+class KeepsTheCallersObjects(Plain):
+    def encode(self, message):
+        return message
+
+    def decode(self, row):
+        return row
+
+
+@breaks("L4")
+class DropsNewMessagesWhenFull(Plain):
+    def append(self, log, rows):
+        log.rows = (log.rows + rows)[: self.settings.max_log_messages]

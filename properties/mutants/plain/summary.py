@@ -1,0 +1,59 @@
+"""Rolling summaries, written in `flush`."""
+
+import re
+
+from properties.mutants.plain.window import Windows
+from refmem.conformance.conversations import text_of
+from refmem.conformance.world import ModelDown
+
+KEPT_MESSAGES = 4
+
+
+class Summaries(Windows):
+    def notes(self, thread):
+        """What a context says before its window."""
+        summary = self.live(thread).summary
+        return [summary] if summary else []
+
+    def unsummarised(self, thread):
+        return self.read(thread)[self.live(thread).covered :]
+
+    def context(self, thread, *, system=None):
+        context = self.build(self.unsummarised(thread), system, self.notes(thread))
+        return {**context, "degraded": self.live(thread).retry_at > 0}
+
+    def is_due(self, log, messages):
+        full = self.cost(messages) > 0.6 * self.settings.max_tokens
+        return full and self.world.now() >= log.retry_at
+
+    def written(self, previous, folded):
+        text = f"{previous} {text_of(folded)}"
+        return self.finished(self.world.summarize(text), text)
+
+    def finished(self, reply, text):
+        if not reply:
+            raise ModelDown
+        words = reply.split()[: self.settings.max_tokens // 4]
+        return " ".join(words + re.findall(r"\d{5,}", text))
+
+    def commit(self, thread, log, summary, covered):
+        if self.live(thread) is log:
+            log.summary, log.covered, log.retry_at = summary, covered, 0.0
+
+    def summarize(self, thread):
+        log = self.live(thread)
+        messages = [self.decode(row) for row in log.rows[log.covered :]]
+        if self.is_due(log, messages):
+            folded = messages[:-KEPT_MESSAGES]
+            covered = log.covered + len(folded)
+            try:
+                self.commit(thread, log, self.written(log.summary, folded), covered)
+            except ModelDown:
+                self.failed(log, covered)
+
+    def failed(self, log, covered):
+        log.retry_at = self.world.now() + 1
+
+    def flush(self):
+        for thread in list(self.logs) if self.settings.summarize else ():
+            self.summarize(thread)

@@ -1,0 +1,80 @@
+"""Windows of whole turns, at one token a word."""
+
+from properties.mutants.plain.log import Logs
+from refmem.conformance.conversations import words_in
+
+
+def _blocks(message, kind, field):
+    content = message.get("content")
+    return [b[field] for b in content if b["type"] == kind] if isinstance(content, list) else []
+
+
+class Windows(Logs):
+    def calls_in(self, message):
+        if message.get("type") == "function_call":
+            return [message["call_id"]]
+        listed = [call["id"] for call in message.get("tool_calls", ())]
+        return listed + _blocks(message, "tool_use", "id")
+
+    def results_in(self, message):
+        if message.get("type") == "function_call_output":
+            return [message["call_id"]]
+        if message.get("role") == "tool":
+            return [message["tool_call_id"]]
+        return _blocks(message, "tool_result", "tool_use_id")
+
+    def mended(self, messages):
+        """Each call followed by its results, and nothing that is unpaired or empty."""
+        results = {id: message for message in messages for id in self.results_in(message)}
+        mended = []
+        for message in messages:
+            ids = self.calls_in(message)
+            if ids and all(id in results for id in ids):
+                mended += [message, *(results[id] for id in ids)]
+            elif not ids and not self.results_in(message) and message["content"]:
+                mended.append(message)
+        return mended
+
+    def turns(self, messages):
+        turns = []
+        for message in messages:
+            if message.get("role") == "user" and not self.results_in(message):
+                turns.append([])
+            if turns:
+                turns[-1].append(message)
+        return turns
+
+    def cost(self, messages):
+        return words_in(messages)
+
+    def fits(self, messages, room):
+        return len(messages) <= self.settings.max_messages and self.cost(messages) <= room
+
+    def window(self, messages, room):
+        *earlier, window = self.turns(messages) or [[]]
+        for turn in reversed(earlier):
+            if not self.fits(turn + window, room):
+                break
+            window = turn + window
+        return window
+
+    def shortened(self, window, room):
+        """The live turn's question alone, cut to fit."""
+        words = window[0]["content"].split()[: room - 1]
+        return [{"role": "user", "content": " ".join([*words, "[cut]"])}]
+
+    def instruction(self, messages):
+        return next((m["content"] for m in reversed(messages) if m.get("role") == "system"), "")
+
+    def block(self, notes):
+        quoted = [note.replace("<", "&lt;") for note in notes]
+        return "\n".join(["<memory>", *quoted, "</memory>"]) if notes else ""
+
+    def build(self, messages, system, notes):
+        text = "\n".join(filter(None, [system or self.instruction(messages), self.block(notes)]))
+        first = [{"role": "system", "content": text}] if text else []
+        room = self.settings.max_tokens - self.cost(first)
+        window = self.window(self.mended([m for m in messages if m.get("role") != "system"]), room)
+        if window and self.cost(window) > room:
+            return {"messages": first + self.shortened(window, room), "truncated": True}
+        return {"messages": first + window}

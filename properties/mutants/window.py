@@ -1,0 +1,81 @@
+"""Mutants of rules C1 to C6."""
+
+from properties.mutants import breaks
+from properties.mutants.plain import Plain
+from refmem.conformance.conversations import words_in
+
+
+@breaks("C1")
+class KeepsOneTurnTooMany(Plain):
+    def fits(self, messages, room):
+        return super().fits(messages[2:], room)
+
+
+@breaks("C1")
+class CountsContentOnly(Plain):
+    def cost(self, messages):
+        return words_in([message.get("content") for message in messages])
+
+
+@breaks("C1")
+class ShowsOnlyTheLiveTurn(Plain):
+    def fits(self, messages, room):
+        return False
+
+
+@breaks("C2")
+class CutsBetweenMessages(Plain):
+    def turns(self, messages):
+        return [[message] for message in messages]
+
+
+@breaks("C2")
+class SendsTheLogAsItIs(Plain):
+    def mended(self, messages):
+        return messages
+
+
+@breaks("C2")
+class TakesAnthropicResultsForUserMessages(Plain):
+    def turns(self, messages):
+        starts = [i for i, message in enumerate(messages) if message.get("role") == "user"]
+        return [messages[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
+
+
+@breaks("C3")
+class EvictsTheInstruction(Plain):
+    def instruction(self, messages):
+        return (
+            super().instruction(messages) if self.fits(messages, self.settings.max_tokens) else ""
+        )
+
+
+@breaks("C3")
+class KeepsTheFirstInstruction(Plain):
+    def instruction(self, messages):
+        return super().instruction(messages[::-1])
+
+
+@breaks("C4")
+class DropsATurnThatDoesNotFit(Plain):
+    def window(self, messages, room):
+        window = super().window(messages, room)
+        return window if self.fits(window, room) else []
+
+
+@breaks("C5")
+class QuotesWithoutEscaping(Plain):
+    def block(self, notes):
+        return "\n".join(["<memory>", *notes, "</memory>"])
+
+
+@breaks("C5")
+class RecallsWhatIsInTheWindow(Plain):
+    def recalled_notes(self, thread, messages):
+        return super().recalled_notes(thread, messages[-1:])
+
+
+@breaks("C6")
+class RecallsAnewAtEveryStep(Plain):
+    def notes(self, thread):
+        return self.recalled_notes(thread, self.read(thread))

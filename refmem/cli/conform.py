@@ -1,0 +1,93 @@
+"""Test a memory against the specification, by what can be observed of it.
+
+  refmem conform                            refmem itself
+  refmem conform --store redis://host       refmem on your server; no data there is touched
+  refmem conform --subject module:factory   an implementation in Python
+  refmem conform -- node memory.js          one in any language, over JSON lines
+
+Another implementation fails only by what any correct memory must do. Where it departs from one
+of refmem's own choices it "differs", unless --strict is given. "Not offered" is never a pass.
+
+The exit status is 1 if a check failed, if nothing was checked, or if the subject broke down.
+"""
+
+import argparse
+import logging
+import os
+import pkgutil
+import sys
+from contextlib import ExitStack, redirect_stdout
+from functools import partial
+from pathlib import Path
+
+from refmem import conformance
+from refmem.cli import options
+from refmem.cli.output import paragraphs
+from refmem.cli.progress import Progress
+from refmem.conformance.reference import RefmemSubject
+from refmem.conformance.runner import TIMEOUT_SECONDS
+from refmem.conformance.scratch import scratch_stores
+from refmem.conformance.subject import Factory
+from refmem.domain.errors import ConfigError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flag, text = parser.add_argument, options.not_empty
+    flag("command", nargs="*", metavar="-- COMMAND", help="a program that speaks JSON lines")
+    flag("--store", type=text, metavar="PATH_OR_URL", help="a SQLite path or a redis:// URL")
+    flag("--subject", type=text, metavar="MODULE:FACTORY", help="a Python implementation")
+    flag("--only", action="append", metavar="NAMES", help="rules or capabilities, as in C2,log")
+    flag("--strict", action="store_true", help="require refmem's own choices too")
+    flag("--verbose", action="store_true", help="list every check, and differences in full")
+    flag("--junit", type=text, metavar="FILE", help="also write the report as JUnit XML")
+    flag(
+        "--timeout",
+        type=options.positive,
+        default=TIMEOUT_SECONDS,
+        metavar="SECONDS",
+        help=f"how long one call may take (default: {TIMEOUT_SECONDS:g})",
+    )
+    options.add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if sum(map(bool, (args.store, args.subject, args.command))) > 1:
+        raise ConfigError("give only one of --store, --subject and a command.")
+    with ExitStack() as stack:
+        stack.enter_context(redirect_stdout(sys.stderr))  # a subject's prints are not the report
+        progress = stack.enter_context(Progress("checks"))
+        report = conformance.run(
+            _factory(args, stack),
+            only=[name.strip() for names in args.only or () for name in names.split(",")],
+            strict=args.strict or not (args.subject or args.command),
+            timeout=args.timeout,
+            after_each=progress.advance,
+        )
+    print(report.json() if args.json else paragraphs(report.text(args.verbose), ""))
+    if args.junit:
+        Path(args.junit).write_text(report.junit() + "\n", encoding="utf-8")
+    return 0 if report.ok else 1
+
+
+def _factory(args: argparse.Namespace, stack: ExitStack) -> Factory:
+    if args.command:
+        return stack.enter_context(conformance.Child(args.command))
+    if args.subject:
+        return _imported(args.subject)
+    logger, quiet = logging.getLogger("refmem"), logging.NullHandler()
+    logger.addHandler(quiet)  # or the faults that checks stage would be printed as warnings
+    stack.callback(logger.removeHandler, quiet)
+    if args.store:
+        return partial(RefmemSubject, store=stack.enter_context(scratch_stores(args.store)))
+    return RefmemSubject
+
+
+def _imported(name: str) -> Factory:
+    sys.path.insert(0, os.getcwd())  # an installed command does not look here by itself
+    try:
+        factory: Factory = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
+        raise ConfigError(f"cannot load {name}: {error}. Give it as module:factory.") from None
+    if not callable(factory):
+        raise ConfigError(f"{name} is not a class or a function. Give it as module:factory.")
+    return factory

@@ -1,0 +1,47 @@
+"""Empty stores beside a real one.
+
+The suite moves the clock by years and drains the work queue. On shared data that would expire
+live threads and hand real conversations to a scripted model, and random tenants alone would not
+prevent it. So a SQLite file is never opened: its folder gets scratch files. On Redis each check
+gets a key prefix of its own. All of it is removed at the end.
+"""
+
+import itertools
+import secrets
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from urllib.parse import parse_qsl, urlencode
+
+from refmem.domain.errors import ConfigError, missing_extra
+
+
+@contextmanager
+def scratch_stores(location: str) -> Iterator[Callable[[], str]]:
+    """A source of locations for new, empty stores, on the same server or disk as `location`."""
+    numbers = itertools.count(1)
+    if "://" not in location:
+        folder = Path(location).expanduser().parent
+        if not folder.is_dir():
+            raise ConfigError(f"there is no folder {folder}. Check the path.")
+        with tempfile.TemporaryDirectory(prefix="refmem-conform-", dir=folder) as scratch:
+            yield lambda: str(Path(scratch, f"{next(numbers)}.db"))
+        return
+    if not find_spec("redis"):
+        raise missing_extra("redis", "A Redis store")
+    from refmem.adapters.redis import drop_prefix
+
+    prefix = f"conform-{secrets.token_hex(8)}-"
+    drop_prefix(with_prefix(location, prefix))  # finds nothing, but fails now if it would later
+    try:
+        yield lambda: with_prefix(location, f"{prefix}{next(numbers)}")
+    finally:
+        drop_prefix(with_prefix(location, prefix))
+
+
+def with_prefix(url: str, prefix: str) -> str:
+    address, _, query = url.partition("?")
+    options = [option for option in parse_qsl(query, True) if option[0] != "prefix"]
+    return f"{address}?{urlencode([*options, ('prefix', prefix)])}"

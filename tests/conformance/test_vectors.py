@@ -1,0 +1,54 @@
+"""The published vectors, against refmem's domain code. Expiry's run in the suite, on a store."""
+
+import json
+
+import pytest
+
+from refmem.conformance.vectors import load
+from refmem.domain.context import Request, build_context
+from refmem.domain.errors import InvalidInput
+from refmem.domain.jobs import Job, retry_at
+from refmem.domain.log import Entry, Head
+from refmem.domain.policy import Policy
+from refmem.domain.ranking.decay import retention
+from refmem.domain.records import StoredRecord
+from refmem.domain.scope import Scope, checked_text
+from refmem.domain.tokens import estimate
+from refmem.domain.transcript import Transcript
+
+SCOPE = Scope("shop", "alice")
+
+
+@pytest.mark.parametrize("case", load("window") + load("formats"), ids=lambda case: case["name"])
+def test_windows(case):
+    entries = [
+        Entry(f"m{seq}", seq, 0.0, json.dumps(message), message.get("role") == "system")
+        for seq, message in enumerate(case["log"], 1)
+    ]
+    request = Request(SCOPE, 0.0, Policy(max_messages=case["max_messages"]), 3000)
+    built = build_context(Transcript.of(entries, estimate), Head(), request, None)
+    assert built.context.messages == [case["log"][index] for index in case["window"]]
+
+
+@pytest.mark.parametrize("case", load("decay"))
+def test_decay(case):
+    record = StoredRecord("f", 0, "fact", "x", 0.0)._replace(
+        importance=case["importance"], pinned=case["pinned"]
+    )
+    assert retention(record, case["age_seconds"], Policy()) == pytest.approx(case["factor"], 1e-6)
+
+
+@pytest.mark.parametrize("case", load("ids"), ids=lambda case: case["name"])
+def test_ids(case):
+    id = case["text"] * case["repeat"]
+    if case["valid"]:
+        assert checked_text(id, "id") == id
+    else:
+        with pytest.raises(InvalidInput):
+            checked_text(id, "id")
+
+
+@pytest.mark.parametrize("case", load("backoff"))
+def test_backoff(case):
+    job = Job("j", "summarize", SCOPE, 0, 0.0, attempts=case["attempts"])
+    assert retry_at(job, now=0.0) == case["seconds"]
