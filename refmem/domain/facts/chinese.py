@@ -28,8 +28,14 @@ _ASK = (
 )
 
 _NAME = (
-    Frame(f"(?:{_ME}{_ADVERBS}(?:名字?)?叫做?|{_ME}姓.,?名?叫|{_I}改名(?:叫|为|成)了?) ?{_REST}", announced_name),
-    Frame(f"(?:{_MY}|{_OPENS})(?:名字|姓名|全名|真名|[中英]文名字?|name)(?:{_IS}|叫做? ?| ){_REST}", announced_name),
+    Frame(
+        f"(?:{_ME}{_ADVERBS}(?:名字?)?叫做?|{_ME}姓.,?名?叫|{_I}改名(?:叫|为|成)了?) ?{_REST}",
+        announced_name,
+    ),
+    Frame(
+        f"(?:{_MY}|{_OPENS})(?:名字|姓名|全名|真名|[中英]文名字?|name)(?:{_IS}|叫做? ?| ){_REST}",
+        announced_name,
+    ),
     Frame(f"(?:{_ASK}|大家都?|朋友们?都)(?:叫|喊|称呼)我为? ?{_REST}", announced_name),
     Frame(f"(?:{_ME}{_ADVERBS}是|^本人|不叫[一-鿿]{{2,3}},? ?叫) ?{_REST}", bare_name),
     Frame(f"(?:{_ME}|免贵|鄙人|敝)姓{_REST}", surname),
@@ -47,24 +53,49 @@ _TIER = (
     Frame(f"{_I}(?:是|算是|属于|作为|身为){_YOUR}{_RANKED}"),
     Frame(f"(?:{_ME}{_ADVERBS}|本人){_RANKED}(?=$|[, 。了!])"),
     Frame(f"{_I}(?:{_MOVED}|(?<!没)有|持有){_YOUR}张?{_RANKED}"),
-    Frame(f"(?:{_MY}|{_OPENS}(?=会员)){_ACCOUNT}(?:{_IS}|{_ADVERBS}{_MOVED}) ?(?P<v>{TIER})(?: ?{_MEMBER})?"),
+    Frame(
+        f"(?:{_MY}|{_OPENS}(?=会员)){_ACCOUNT}(?:{_IS}|{_ADVERBS}{_MOVED}) ?(?P<v>{TIER})(?: ?{_MEMBER})?"
+    ),
     Frame(f"(?:作为|身为){_YOUR}{_RANKED}", presupposed=True),
-    Frame(f"{_ME}(?:的|这个) ?(?P<v>{TIER}(?= ?会员)|{PLAIN_TIER}(?=权益|身份))(?!.{{0,8}}(?:期了|过期|没了|失效|取消))", presupposed=True),
+    Frame(
+        f"{_ME}(?:的|这个) ?(?P<v>{TIER}(?= ?会员)|{PLAIN_TIER}(?=权益|身份))(?!.{{0,8}}(?:期了|过期|没了|失效|取消))",
+        presupposed=True,
+    ),
     Frame(f"{_I}不是 ?{TIER} ?(?:会员)?了?,? ?而?是 ?{_RANKED}"),
-    Frame(f"{_I}(?:不再是{_YOUR}|不是(?={_YOUR}(?:{TIER})? ?(?:会员|用户|客户)?了){_YOUR})(?P<v>{TIER}|会员)(?: ?{_MEMBER})?了?", ends=True),
-    Frame(f"{_MY}(?P<v>{TIER}|会员) ?(?:会员|资格|身份)*{_ADVERBS}被?(?:过期|到期|失效|取消|没|退)了", ends=True),
+    Frame(
+        f"{_I}(?:不再是{_YOUR}|不是(?={_YOUR}(?:{TIER})? ?(?:会员|用户|客户)?了){_YOUR})(?P<v>{TIER}|会员)(?: ?{_MEMBER})?了?",
+        ends=True,
+    ),
+    Frame(
+        f"{_MY}(?P<v>{TIER}|会员) ?(?:会员|资格|身份)*{_ADVERBS}被?(?:过期|到期|失效|取消|没|退)了",
+        ends=True,
+    ),
     Frame(f"{_I}(?:取消|退订|退掉|退)了 ?(?P<v>{TIER}|会员)", ends=True),
 )
 
 _HOME = "(?:新的?|现在的|最新的?|默认|常用|收货|收件|家庭|家里的?|邮寄|配送|送货|居住)"
 _ADDRESS = (
-    Frame(f"(?:{_MY}家?的?{_HOME}{{0,2}}|(?:{_OPENS}|把){_HOME}{{1,2}})(?:地址|住址|address)(?:{_IS}|在| )?{_REST}", named_place),
+    Frame(
+        f"(?:{_MY}家?的?{_HOME}{{0,2}}|(?:{_OPENS}|把){_HOME}{{1,2}})(?:地址|住址|address)(?:{_IS}|在| )?{_REST}",
+        named_place,
+    ),
     Frame(f"(?:{_OPENS}|把)(?:地址(?=:|[改换变更])|现?住址){_IS}{_REST}", named_place),
-    Frame(f"(?:{_ME}(?:一?家人?)?{_ADVERBS}|{_OPENS}(?:家|现在?|目前)就?)(?:居住|定居|常住|住)[在于]? ?{_REST}", place),
-    Frame(f"(?<=我)[^。!?\n想要]{{2,30}}?[, ]住在? ?{_REST}", place),
+    Frame(
+        f"(?:{_ME}(?:一?家人?)?{_ADVERBS}|{_OPENS}(?:家|现在?|目前)就?)(?:居住|定居|常住|住)[在于]? ?{_REST}",
+        place,
+    ),
+    Frame(f"(?<=[, ])(?<!想,)住在? ?{_REST}", place),
+    Frame(f"{_ME}{_ADVERBS}住的(?:[这那]个)?(?:小区|地方|城市),?[叫是在] ?{_REST}", place),
     Frame(f"{_ME}家{_ADVERBS}是?在 ?{_REST}", place),
-    Frame(f"(?:{_ME}家?|{_OPENS}){_ADVERBS}(?:从[一-鿿]{{2,10}}?)?搬家?(?:到|去|来|至|回)了? ?{_REST}", place),
-    Frame(f"{_ASK}(?:把?(?:东西|快递|包裹|货|订单)都?)?(?:寄|送|发|邮寄|配送)(?:到|至|往) ?{_REST}", street_address, guess=True),
+    Frame(
+        f"(?:{_ME}家?|{_OPENS}){_ADVERBS}(?:从[一-鿿]{{2,10}}?)?搬家?(?:到|去|来|至|回)了? ?{_REST}",
+        place,
+    ),
+    Frame(
+        f"{_ASK}(?:把?(?:东西|快递|包裹|货|订单)都?)?(?:寄|送|发|邮寄|配送)(?:到|至|往) ?{_REST}",
+        street_address,
+        guess=True,
+    ),
     Frame(f"{_I}(?:不再住|不住(?=[^,。]{{2,30}}了)|搬离了?)在?{_REST}", place, ends=True),
 )
 
@@ -74,32 +105,50 @@ _HABIT = "(?:习惯|喜欢|偏好|偏爱|倾向于?|爱|常|首选|优先|默认
 # 微信 is also for chatting, so on its own it needs a word about paying.
 _NOT_CHAT = f"(?!使?用?微信(?!支付|钱包| ?来?{_PAY}))"
 _PAYMENT = (
-    Frame(f"{_I}(?:(?:买东西|网购|购物)?{_ADVERBS}{_HABIT}{{1,3}}是?{_NOT_CHAT}|{_PAY}(?:的话|时|的时候)?,?{_ADVERBS}{_HABIT}{{0,2}}是?){_WITH}"),
+    Frame(
+        f"{_I}(?:(?:买东西|网购|购物)?{_ADVERBS}{_HABIT}{{1,3}}是?{_NOT_CHAT}|{_PAY}(?:的话|时|的时候)?,?{_ADVERBS}{_HABIT}{{0,2}}是?){_WITH}"
+    ),
     Frame(f"{_ME}{_ADVERBS}是?(?=用|刷|使用){_NOT_CHAT}{_WITH}"),
-    Frame(f"(?:{_MY}|{_OPENS}|把)(?:(?:常用|默认|首选|偏好|喜欢|习惯)的?)?{_PAY}(?:方式|习惯|偏好)(?:{_IS}|{_ADVERBS}{_HABIT}?){_WITH}"),
+    Frame(
+        f"(?:{_MY}|{_OPENS}|把)(?:(?:常用|默认|首选|偏好|喜欢|习惯)的?)?{_PAY}(?:方式|习惯|偏好)(?:{_IS}|我?{_ADVERBS}{_HABIT}?){_WITH}"
+    ),
     Frame(f"{_OPENS}(?P<v>{METHOD})是我的?最?(?:常用|默认|首选|喜欢)"),
     Frame(f"(?:{_ASK}|{_ME}(?:这次)?(?:想|要|就))(?=用|刷|使用|走){_NOT_CHAT}{_WITH}", guess=True),
     Frame(f"{_I}(?:不再|不(?=[^,。]{{2,12}}了))(?=用|使用){_NOT_CHAT}{_WITH}", ends=True),
 )
 
 _TONGUE = f" ?(?P<v>{LANGUAGE}) ?"
-_TALK = "(?:[跟和与给对同]我们?)?来?(?:回复|回答|交流|沟通|聊天?|对话|说话?|讲|联系|答复|服务|回|发)"
+_TALK = (
+    "(?:[跟和与给对同]我们?)?来?(?:回复|回答|交流|沟通|聊天?|对话|说话?|讲|联系|答复|服务|回|发)"
+)
 _MY_LANGUAGE = "(?:(?:(?:首选|常用|默认|偏好|第一)的?)?语言(?:偏好)?|母语)"
 _LANGUAGE = (
-    Frame(f"(?:{_ASK}|{_ME}(?:想|希望|要)你?)(?:[跟和对]我|回复我?|回答)?(?:使?用|说|讲|改用|换成?|改成|切换[到成为]){_TONGUE}(?:{_TALK}(?!一?[篇首个封])|(?!怎){_DONE})"),
-    Frame(f"{_I}(?:(?:习惯|喜欢|偏好|倾向于?)(?:使?用|说|讲|看)|偏好|(?<=[只更])(?:会|懂|看得懂|听得懂|能|喜欢|习惯)[说讲看用]?){_TONGUE}(?:{_TALK}|{_DONE})"),
+    Frame(
+        f"(?:{_ASK}|{_ME}(?:想|希望|要)你?)(?:[跟和对]我|回复我?|回答)?(?:使?用|说|讲|改用|换成?|改成|切换[到成为]){_TONGUE}(?:{_TALK}(?!一?[篇首个封])|(?!怎){_DONE})"
+    ),
+    Frame(
+        f"{_I}(?:(?:习惯|喜欢|偏好|倾向于?)(?:使?用|说|讲|看)|偏好|(?<=[只更])(?:会|懂|看得懂|听得懂|能|喜欢|习惯)[说讲看用]?){_TONGUE}(?:{_TALK}|{_DONE})"
+    ),
     Frame(f"{_ME}{_ADVERBS}(?:说|讲|用){_TONGUE}(?:{_TALK}|{_DONE})"),
     Frame(f"(?:{_MY}|{_OPENS}|把){_MY_LANGUAGE}{_IS}{_TONGUE}"),
     Frame(f"{_ASK}{_TONGUE}(?:回复|回答|交流|沟通|就[行好]|是我的母语)"),
 )
 
-_BETWEEN = "(?:[ ,:#(\"]|的|单?号码?|编号|单|number|id|no\\.?|是|为|就|好像|应该|可能|大概|有|分别){0,8}"
+_BETWEEN = (
+    '(?:[ ,:#("]|的|单?号码?|编号|单|number|id|no\\.?|是|为|就|好像|应该|可能|大概|有|分别){0,8}'
+)
 
 
 def _numbered(nouns: str) -> tuple[Frame, ...]:
     return (
-        Frame(f"(?:{_MY})?(?:{nouns}){_BETWEEN}(?:不是{CODE},? ?而?是)?(?P<v>{CODES})", presupposed=True),
-        Frame(rf"\b(?P<v>{CODE}) ?(?:这[个笔张]?|那[个笔张]?|的|号|是我的)(?:{nouns}|单(?!词))", presupposed=True),
+        Frame(
+            f"(?:{_MY})?(?:{nouns}){_BETWEEN}(?:不是{CODE},? ?而?是)?(?P<v>{CODES})",
+            presupposed=True,
+        ),
+        Frame(
+            rf"\b(?P<v>{CODE}) ?(?:这[个笔张]?|那[个笔张]?|的|号|是我的)(?:{nouns}|单(?!词))",
+            presupposed=True,
+        ),
     )
 
 
@@ -117,7 +166,9 @@ CHINESE = Grammar(
         "payment_method": _PAYMENT,
         "language": _LANGUAGE,
         "order": _numbered("订单|(?<![递流运货票工订])单号|order(?=[ a-z]{0,8}[是为号])"),
-        "booking": _numbered("预[订定约](?=单?编?[号码])码?|订[位座房票](?=编?号)|确认[号码]|(?:booking|reservation)(?=[ a-z]{0,8}[是为号])"),
+        "booking": _numbered(
+            "预[订定约](?=单?编?[号码])码?|订[位座房票](?=编?号)|确认[号码]|(?:booking|reservation)(?=[ a-z]{0,8}[是为号])"
+        ),
     },
     gates={
         "name": "[叫名姓喊称是]|本人",
@@ -144,6 +195,7 @@ CHINESE = Grammar(
         "(?:我|了|的)?(?:[吗么]|呢? ?\\?|的话|的时候|就好了|该?多好|(?:之|以)?后|(?:之|以)前|那会|还是|,?(?:对|是)(?:吗|不对|不是|吧\\?)"
         "|吧\\?|了?没有?(?:$|\\?)|(?:用[一-鿿]{2})?怎么[说写])"
     ),
+    request="请|麻烦|能不能|可不可以|能否|可以|能[用说讲跟和]|帮我|把",
     denied_before=(
         f"(?:不是?|没有?|不再|别|不要|从不|曾经是?|以前是?|是否|是不是|如果|(?:{_KIN}|[他她]们?)的)[^, ]{{0,2}}$"
     ),
@@ -151,9 +203,15 @@ CHINESE = Grammar(
     hedged_before="(?:好像|应该|可能|大概|似乎|也许|或许|估计|我记得|印象中)[^,]{0,30}$",
     hedged_after="(?:来着|,?(?:记不太?清|不太?确定|好像是?$))",
     questions={
-        "name": ("怎么称呼|如何称呼|贵姓|[你您]叫什么|[你您]的(?:名字|姓名)|(?:提供|留|问)一?下?(?:姓名|名字)|哪位", "我的名字是"),
+        "name": (
+            "怎么称呼|如何称呼|贵姓|[你您]叫什么|[你您]的(?:名字|姓名)|(?:提供|留|问)一?下?(?:姓名|名字)|哪位",
+            "我的名字是",
+        ),
         "membership_tier": ("会员|等级", "我的会员等级是"),
-        "address": ("(?:[你您]的新?|收货|收件|配送|新)地址|[你您](?:现在)?住在?哪|[寄送发][到往]哪", "我住在"),
+        "address": (
+            "(?:[你您]的新?|收货|收件|配送|新)地址|[你您](?:现在)?住在?哪|[寄送发][到往]哪",
+            "我住在",
+        ),
         "payment_method": ("(?:支付|付款)方式|(?:怎么|如何|什么方式)(?:支付|付)", "我的支付方式是"),
         "language": ("(?:什么|哪种|哪个)语言", "我的语言是"),
         "order": ("订单编?号|(?<![递流运])单号|哪[个一笔]+订单", "我的订单号是"),

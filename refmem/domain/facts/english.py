@@ -11,9 +11,7 @@ _ADVERBS = (
     r"|officially|always|usually|normally|generally|typically|mostly|mainly|only|often|honestly"
     r"|much|strongly|both|since|indeed|in fact|literally|probably|maybe|do|tend to) ){0,3}"
 )
-_OPENS = (
-    r"(?:^|(?<=[,.!?;:\n(。-]) ?|\b(?:and|but|so|hi|hello|hey|yes|yeah|ok|btw|fyi|also|please|pls) )"
-)
+_OPENS = r"(?:^|(?<=[,.!?;:\n(。-]) ?|\b(?:and|but|so|hi|hello|hey|yes|yeah|ok|btw|fyi|also|please|pls) )"
 _I = rf"(?:\b(?:i|we) |{_OPENS}){_ADVERBS}"  # the subject is often left out: "just moved to Leeds"
 _I_AM = rf"(?:\b(?:i|we) {_ADVERBS}(?:am|are|m|(?:might|may|should|happen to) be)|{_OPENS}am) {_ADVERBS}"
 _I_DID = rf"{_I}(?:have )?{_ADVERBS}"
@@ -27,13 +25,16 @@ _DONE = (
     r"|do|does|is|it|what|where|why|how|last|this|these|today|yesterday|going|whenever|every|all|\w+ly"
     r"|anymore|any|right|actually|always|rather|most|lol|by|after|the|you|that|who|which|thank)\b)"
 )
+_GREETING = r"\b(?:hi|hello|hey|hiya|morning|afternoon|evening)(?: there| again| team)?[,.! -]{1,3}"
+_BRIEF = r"(?=(?s:.){0,300}$)"  # "Name: …" in a long text is a pasted form, and anyone's
 _FROM = r"(?:from [^,.!?\n]{1,40}? )?"
 _STANDING = r"(?:from now on|going forward|in (?:the )?future|always|by default|every time)"
 _ASK = rf"(?:{_OPENS}|\b(?:(?:can|could|would|will) (?:you|u|we)|you (?:can|may|should)|you to|let'?s|if (?:you|we) (?:could |can )?|{_STANDING}) ?)(?:(?:please|just|always|only|kindly) ){{0,2}}"
+_CHANGE = rf"(?:{_ASK}|{_I_DID}(?:(?:want|need|would like) to )?|\bcan i )(?:chang|updat|set|switch|correct)(?:ed?)?"
 
 _NAME = (
     Frame(
-        rf"(?:{_MY}|{_OPENS}(?:the )?)(?:(?:full|first|real|legal|preferred|new|given) )?name{_IS}"
+        rf"(?:{_MY}|(?:^|{_GREETING})the |{_OPENS}{_BRIEF})(?:(?:full|first|real|legal|preferred|new|given) )?name{_IS}"
         rf"(?:not \w+,? (?:it is|but) )?{_REST}",
         announced_name,
     ),
@@ -44,18 +45,21 @@ _NAME = (
     ),
     Frame(
         rf"(?:{_I}(?:go by|(?:prefer|like) (?:to be|being) called)|{_I_AM}(?:called|named|known as)"
-        rf"|{_I_DID}changed my name to|\b(?:change|update|correct) my name to) {_REST}",
+        rf"|{_I_DID}changed my name to|{_CHANGE} my name to) {_REST}",
         announced_name,
     ),
-    Frame(rf"{_I_AM}{_REST}", bare_name),
+    Frame(rf"(?:{_OPENS}|{_GREETING})i am (?:actually )?{_REST}", bare_name),
+    Frame(rf"{_I_AM}{_REST}", known_name),
     Frame(
-        r"(?:\b(?:hi|hello|hey|morning|afternoon|evening)(?: there)?[,.! -]{1,3}(?:this|it) is"
+        rf"(?:{_GREETING}(?:this|it) is|^this is(?= (?:\S+ ){{1,3}}(?:from|here|speaking|calling)\b)"
         rf"|\byou are (?:speaking|talking|chatting) (?:with|to)) {_REST}",
         bare_name,
     ),
-    Frame(rf"(?:{_OPENS}this is |^it is (?=\S+ (?:again|here|from))){_REST}", known_name),
-    Frame(rf"{_OPENS}(?:this is )?(?P<v>[^\s,.]+(?: [^\s,.]+)?) (?:here|speaking){_DONE}", known_name),
-    Frame(rf"{_OPENS}(?P<v>[^\s,.]+(?: [^\s,.]+)?) is (?:my|the) name{_DONE}", announced_name),
+    Frame(rf"(?:^|[.!?] |sorry,? |no,? )(?:this|it) is {_REST}", known_name),
+    Frame(
+        rf"{_OPENS}(?:this is )?(?P<v>[^\s,.]+(?: [^\s,.]+)?) (?:here|speaking){_DONE}", known_name
+    ),
+    Frame(rf"{_OPENS}(?P<v>[^\s,.]+(?: [^\s,.]+)?) is my name{_DONE}", announced_name),
     Frame(r"\b(?:regards|sincerely|cheers|best|thanks),?\n(?P<v>[^\n]{2,40})$", bare_name),
 )
 
@@ -70,15 +74,23 @@ _RANKED = (
     rf"(?P<v>{PLAIN_TIER}(?=[ -]{_SCHEME}(?:customers?|clients?|user|guest|card|account)\b|s?{_DONE})"
     rf"|{TIER}(?=[ -]{_SCHEME}(?:{_PERSON}|{_RANK})\b))(?:[ -]{_SCHEME}(?:{_PERSON}|{_RANK}|customer))?"
 )
-_HELD = rf"(?P<v>{TIER})[ -]{_SCHEME}(?:{_RANK}|{_PERSON})\b"
-_MOVED = r"(?:upgraded|downgraded|promoted|demoted|bumped|moved|dropped|switched|went|changed|made it)"
-_STANDING_IN = rf"(?:(?:current|new|loyalty|member|membership|vip|rewards|account|frequent fl[yi]er) ){{0,2}}"
+_HELD = rf"(?!business plan)(?P<v>{TIER})[ -]{_SCHEME}(?:{_RANK}|{_PERSON})\b"
+_MOVED = (
+    r"(?:upgraded|downgraded|promoted|demoted|bumped|moved|dropped|switched|went|changed|made it)"
+)
+_STANDING_IN = (
+    rf"(?:(?:current|new|loyalty|member|membership|vip|rewards|account|frequent fl[yi]er) ){{0,2}}"
+)
 _LAPSED = r"(?:expired|lapsed|ended|r[au]n out|(?:was|been|got|is) (?:cancell?ed|revoked|expired|over|gone))"
 _TIER = (
     Frame(rf"{_I_AM}(?:(?:on|in|at|back to|up to|down to) (?:the |your |a )?|{_A}){_RANKED}"),
     Frame(rf"{_I_AM}an? member (?:of|at|in|with) (?:the |your )?(?P<v>{PLAIN_TIER})\b"),
-    Frame(rf"\b(?:i am|my name is|this is) [^,.!?\n]{{1,30}}(?:,| and) (?=an? |\w+ member){_A}{_RANKED}"),
-    Frame(rf"{_I_DID}(?:became|become|reached|hit|made|earned|achieved|(?<=have )been) {_A}{_RANKED}"),
+    Frame(
+        rf"\b(?:i am|my name is|this is) [^,.!?\n]{{1,30}}(?:,| and) (?=an? |\w+ member){_A}{_RANKED}"
+    ),
+    Frame(
+        rf"{_I_DID}(?:became|become|reached|hit|made|earned|achieved|(?<=have )been) {_A}{_RANKED}"
+    ),
     Frame(
         rf"{_I_DID}(?:have|hold|got|bought|joined|renewed|(?:signed up|pay) for|subscribed? to) "
         rf"(?:an? |the |your )?(?:{_HELD}|(?P<w>{PLAIN_TIER})(?: card| account| club| program\w*)?(?=[,.!]|$| now))"
@@ -95,7 +107,9 @@ _TIER = (
     Frame(rf"(?:\bas|{_OPENS}being) (?=an? |one of){_A}{_RANKED}", presupposed=True),
     Frame(rf"{_MY}(?:current |new )?{_HELD}(?! (?:has |just )*{_LAPSED})", presupposed=True),
     Frame(rf"{_OPENS}{_A}{_RANKED} (?:here|speaking|since \d+)\b"),
-    Frame(rf"(?:^|\b(?:i am|no),? )not (?:an? )?{TIER}(?: member)?(?: anymore)?[,; -]+(?:but )?{_A}{_RANKED}"),
+    Frame(
+        rf"(?:^|\b(?:i am|no),? )not (?:an? )?{TIER}(?: member)?(?: anymore)?[,; -]+(?:but )?{_A}{_RANKED}"
+    ),
     Frame(rf"\bi (?:was|used to be) (?:an? )?{TIER}\b[^.!?\n]{{0,30}}? now {_A}{_RANKED}"),
     Frame(rf"{_I_AM}no longer (?:on |in )?(?:an? |the )?(?P<v>{TIER}|member)\b", ends=True),
     Frame(
@@ -119,33 +133,60 @@ _ADDRESS = (
         rf"(?:{_IS}|,? (?:it is |to )?(?=\d)){_REST}",
         named_place,
     ),
-    Frame(rf"\b(?:change|update|set|correct)d? (?:my|the) {_HOME}{{0,2}}address {_FROM}to:? {_REST}", named_place),
-    Frame(rf"(?:{_I}(?:live|reside)|(?:{_I_AM}|{_I_DID}been |^)(?:living|based|residing|located)) {_ADVERBS}in {_REST}", place),
-    Frame(rf"(?:{_I}(?:live|reside)|(?:{_I_AM}|{_I_DID}been )(?:living|based|residing|located)) {_ADVERBS}(?:over )?(?:at|on) {_REST}", named_place),
-    Frame(rf"{_I_DID}(?:moved|relocated) (?:house |home |back |over |out )?{_FROM}(?:in)?to {_REST}", place),
-    Frame(rf"(?:{_I_AM}at|{_MY}(?:new )?(?:home|house|place|apartment|flat) is(?: at| on)?) {_REST}", street_address),
+    Frame(rf"{_CHANGE} (?:my|the) {_HOME}{{0,2}}address {_FROM}to:? {_REST}", named_place),
+    Frame(
+        rf"(?:{_I}(?:live|reside)|(?:{_I_AM}|{_I_DID}been |^)(?:living|based|residing|located)) {_ADVERBS}in {_REST}",
+        place,
+    ),
+    Frame(
+        rf"(?:{_I}(?:live|reside)|(?:{_I_AM}|{_I_DID}been )(?:living|based|residing|located)) {_ADVERBS}(?:over )?(?:at|on) {_REST}",
+        named_place,
+    ),
+    Frame(
+        rf"{_I_DID}(?:moved|relocated) (?:house |home |back |over |out )?{_FROM}(?:in)?to {_REST}",
+        place,
+    ),
+    Frame(
+        rf"(?:{_I_AM}at|{_MY}(?:new )?(?:home|house|place|apartment|flat) is(?: at| on)?) {_REST}",
+        street_address,
+    ),
     Frame(rf"{_OPENS}(?P<v>\d[^.!?\n]{{4,80}}?) is my {_HOME}{{0,2}}address\b", street_address),
     Frame(rf"{_ASK}{_SEND}{_REST}", street_address, guess=True),
-    Frame(rf"(?:{_I}no longer live|{_I}do not live(?=[^.!?]{{1,60}} any ?more)) (?:at|in|on) {_REST}", place, ends=True),
+    Frame(
+        rf"(?:{_I}no longer live|{_I}do not live(?=[^.!?]{{1,60}} any ?more)) (?:at|in|on) {_REST}",
+        place,
+        ends=True,
+    ),
 )
 
 _BY = rf"(?:(?:by|with|using|via|through|in|on) )?(?:my |an? |the )?(?P<v>{METHOD})(?: account)?{_DONE}"
 _PAY = r"(?:pay(?:ing)?|check(?:ing)? ?out|be (?:billed|charged))(?: for (?:\w+ )?\w+| everything| my \w+| online)?"
 _PREFER = rf"{_I}(?:would )?{_ADVERBS}(?:prefer|rather|(?<!would )(?:like|love))(?: it if you| to)?"
 _BEST = r"(?:(?:preferred|default|usual|favou?rite|go-to|main|primary|new) )"
-_WAY_TO_PAY = r"(?:payment(?: method| option| preference| type)?|(?:way|method|form) (?:to pay|of pay\w+))"
+_WAY_TO_PAY = (
+    r"(?:payment(?: method| option| preference| type)?|(?:way|method|form) (?:to pay|of pay\w+))"
+)
 _PAYMENT = (
-    Frame(rf"(?:{_PREFER} |\b(?:i|we) {_ADVERBS}|{_OPENS}(?:always|usually|only) ){_PAY} {_ADVERBS}{_BY}"),
-    Frame(rf"(?:{_PREFER}(?: use| using)?|\b(?:i|we) {_ADVERBS}use|{_I_DID}switched (?:over )?{_FROM}to) {_BY}"),
+    Frame(
+        rf"(?:{_PREFER} |\b(?:i|we) {_ADVERBS}|{_OPENS}(?:always|usually|only) ){_PAY} {_ADVERBS}{_BY}"
+    ),
+    Frame(
+        rf"(?:{_PREFER}(?: use| using)?|\b(?:i|we) {_ADVERBS}use|{_I_DID}switched (?:over )?{_FROM}to) {_BY}"
+    ),
     Frame(rf"(?:{_MY}|{_OPENS}){_BEST}?{_WAY_TO_PAY}(?: of choice)?{_IS}{_BY}"),
-    Frame(rf"\b(?:change|update|set|switch) my {_BEST}?{_WAY_TO_PAY} {_FROM}to {_BY}"),
-    Frame(rf"(?:{_OPENS}|\b(?:set|make|use|keep) ){_BY} (?:is |as )?{_ADVERBS}(?:my (?:{_BEST}?{_WAY_TO_PAY}|(?:default|preference|go-to)\b)|how i (?:\w+ ){{0,2}}pay|what i (?:\w+ )?(?:use|prefer))"),
+    Frame(rf"{_CHANGE} my {_BEST}?{_WAY_TO_PAY} {_FROM}to {_BY}"),
+    Frame(
+        rf"(?:{_OPENS}|\b(?:set|make|use|keep) ){_BY} (?:is |as )?{_ADVERBS}(?:my (?:{_BEST}?{_WAY_TO_PAY}|(?:default|preference|go-to)\b)|(?:works )?(?:best|easiest|better) for me|how i (?:\w+ ){{0,2}}pay|what i (?:\w+ )?(?:use|prefer))"
+    ),
     Frame(
         rf"(?:{_ASK}|\b(?:i|we) (?:will|want to|would like to|am) (?:be |always )?)"
         rf"(?:{_PAY}|use|charge(?: it| me| everything)?(?: to)?|bill(?: me)?|put (?:it|everything)) {_BY}",
         guess=True,
     ),
-    Frame(rf"{_I}(?:no longer|do not(?=[^.!?]{{1,40}} any ?more)|(?:have )?stopped) (?:use|using|{_PAY}) {_BY}", ends=True),
+    Frame(
+        rf"{_I}(?:no longer|do not(?=[^.!?]{{1,40}} any ?more)|(?:have )?stopped) (?:use|using|{_PAY}) {_BY}",
+        ends=True,
+    ),
 )
 
 _TONGUE = rf"(?P<v>{LANGUAGE})(?: language)?{_DONE}"
@@ -153,19 +194,31 @@ _TALK = r"(?:reply|respond|answer|speak|talk|write|chat|communicate|continue|con
 _REPLIES = r"(?:(?:all|my|your|the) ){0,2}(?:replies|responses|answers|e-?mails|messages|support|communications?|correspondence|service|everything|notifications)"
 _MY_LANGUAGE = r"(?:(?:(?:preferred|native|first|main|primary|default) )?language(?: preference| of choice)?|(?:mother|native) tongue)"
 _LANGUAGE = (
-    Frame(rf"{_ASK}(?:{_TALK}|(?:send|keep|write|give)(?: me)? {_REPLIES}|do this) {_ADVERBS}in {_TONGUE}"),
-    Frame(rf"{_ASK}(?:(?<!can you )speak|use|stick (?:to|with)|(?:switch|change) (?:back |over )?{_FROM}to) {_ADVERBS}{_TONGUE}"),
-    Frame(rf"(?:{_PREFER}|{_I}(?:would like|want|need)(?: to)?) (?:(?:(?:that )?you )?{_TALK} |(?:get |receive )?{_REPLIES} |be \w+ed (?:to )?)(?:in )?{_TONGUE}"),
-    Frame(rf"(?:{_I}(?:would )?{_ADVERBS}prefer(?: to use| using)?|\bi (?:can (?=only))?{_ADVERBS}(?:speak|(?<=only )(?:understand|read))|{_I_AM}(?:more|most) comfortable(?: \w+ing)?(?: in| with)?) (?:only )?{_TONGUE}"),
+    Frame(
+        rf"{_ASK}(?:{_TALK}|(?:send|keep|write|give)(?: me)? {_REPLIES}|do this) {_ADVERBS}in {_TONGUE}"
+    ),
+    Frame(
+        rf"{_ASK}(?:(?<!can you )speak|use|stick (?:to|with)|(?:switch|change) (?:back |over )?{_FROM}to) {_ADVERBS}{_TONGUE}"
+    ),
+    Frame(
+        rf"(?:{_PREFER}|{_I}(?:would like|want|need)(?: to)?) (?:(?:(?:that )?you )?{_TALK} |(?:get |receive )?{_REPLIES} |be \w+ed (?:to )?)(?:in )?{_TONGUE}"
+    ),
+    Frame(
+        rf"(?:{_I}(?:would )?{_ADVERBS}prefer(?: to use| using)?|\bi (?:can (?=only))?{_ADVERBS}(?:speak|(?<=only )(?:understand|read))|{_I_AM}(?:more|most) comfortable(?: \w+ing)?(?: in| with)?) (?:only )?{_TONGUE}"
+    ),
     Frame(rf"{_I_AM}a native (?P<v>{LANGUAGE}) speaker\b"),
-    Frame(rf"(?:(?:{_MY}|{_OPENS}){_MY_LANGUAGE}{_IS}|\b(?:change|set|switch|update) (?:my|the) {_MY_LANGUAGE} {_FROM}to ){_TONGUE}"),
-    Frame(rf"{_OPENS}(?:in )?(?P<v>{LANGUAGE})(?:(?: only)?,? (?:please|pls|plz)\b| only{_DONE}| is my {_MY_LANGUAGE}| (?:is|works|would be) (?:\w+ )?(?:best|better|easier|easiest)(?: for me|(?=[.,!]|$)))"),
+    Frame(
+        rf"(?:(?:{_MY}|{_OPENS}){_MY_LANGUAGE}{_IS}|{_CHANGE} (?:my|the) {_MY_LANGUAGE} {_FROM}to ){_TONGUE}"
+    ),
+    Frame(
+        rf"{_OPENS}(?:in )?(?P<v>{LANGUAGE})(?:(?: only)?,? (?:please|pls|plz)\b| only{_DONE}| is my {_MY_LANGUAGE}| (?:is|works|would be) (?:\w+ )?(?:best|better|easier|easiest)(?: for me|(?=[.,!]|$)))"
+    ),
 )
 
 _NUMBER = r"(?:number|num|nbr|no|nr|id|code|ref(?:erence)?|confirmation)s?\b\.?"
 _BETWEEN = rf"(?:[ ,:#=(\"'-]|{_NUMBER}|(?:is|are|was|it|with|the|under|as|should be|might be|probably|actually)\b){{1,14}}"
 _NOT_THE_VERB = (
-    r"(?<!\bi )(?<!\bwe )(?<!\byou )(?<!please )(?<!\bin )(?<!will )(?<!minimum )"
+    r"(?<!\bi )(?<!\bwe )(?<!\byou )(?<!please )(?<!\bin )(?<!will )(?<!minimum )(?<!executive )(?<!court )"
     r"(?<!want to )(?<!like to )(?<!need to )(?<!going to )(?<!how to )(?<!ing to )(?<!wanna )"
 )
 
@@ -173,7 +226,10 @@ _NOT_THE_VERB = (
 def _numbered(nouns: str) -> tuple[Frame, ...]:
     noun = rf"(?:{_MY}(?:(?!\w+'s)\w+ )?|{_NOT_THE_VERB}\b)(?:{nouns})s?"
     return (
-        Frame(rf"{noun}(?:{_BETWEEN}|(?=\d))(?:not #?{CODE}[ ,;-]+(?:it is |but )?#?)?(?P<v>{CODES})", presupposed=True),
+        Frame(
+            rf"{noun}(?:{_BETWEEN}|(?=\d))(?:not #?{CODE}[ ,;-]+(?:it is |but )?#?)?(?P<v>{CODES})",
+            presupposed=True,
+        ),
         Frame(
             rf"{noun}\b[^#\n]{{1,60}}?(?:(?<=[,.] )|\b(?:the|its|it is|with) |\(|(?= #))(?:{_NUMBER}| ?#)"
             rf"(?:{_BETWEEN})?(?P<v>{CODES})",
@@ -200,7 +256,9 @@ ENGLISH = Grammar(
         "payment_method": _PAYMENT,
         "language": _LANGUAGE,
         "order": _numbered("order|purchase"),
-        "booking": _numbered("booking|reservation|(?<!order )confirmation(?= (?:n|code|#))|pnr|record locator"),
+        "booking": _numbered(
+            "booking|reservation|(?<!order )confirmation(?= (?:n|code|#))|pnr|record locator"
+        ),
     },
     gates={
         "name": r"name|call|i am|i m |go by|known as| me as|this is|it is|here|ing (?:with|to)|speaking|\n",
@@ -235,6 +293,7 @@ ENGLISH = Grammar(
         r"(?: now| yet| then| still| already)?(?: ?\?|,? (?:right|correct|no|or not|or what) ?\?"
         r"|,? (?:am|are|is|do) (?:not )?(?:i|it)(?: not)? ?(?:\?|$))"
     ),
+    request=r"\b(?:can|could|would|will) (?:you|u|we|i)\b|\bplease\b",
     denied_before=(
         r"(?:\b(?:not|never|no longer|used to|cannot|can't|won't|was|were|if|wish)\b(?: \w+){0,2}"
         r"|(?:^|, )(?:am|is|are|do|does|did) \w+(?: be)?|\w's(?: \w+)?|\w+s'|\b(?:his|her|their)(?: \w+)?"
@@ -258,13 +317,19 @@ ENGLISH = Grammar(
             r"your (?:full |first )?name|(?:call|address) you\b(?! (?:back|at|on))|who (?:am i|i am|is this)",
             "my name is ",
         ),
-        "membership_tier": (r"\b(?:tier|membership|loyalty|your (?:status|plan)|which plan)\b", "my tier is "),
+        "membership_tier": (
+            r"\b(?:tier|membership|loyalty|your (?:status|plan)|which plan)\b",
+            "my tier is ",
+        ),
         "address": (
             r"(?:your|shipping|delivery|new|what|which) (?:\w+ )?(?<!mail )(?<!billing )address|mailing address"
             r"|where (?:do you live|are you (?:based|located))|where \w+ (?:we|i|you like \w+) (?:ship|send|deliver)",
             "i live in ",
         ),
-        "payment_method": (r"(?:like|prefer|want|usually) (?:to )?pay|payment method|be paying", "my payment is "),
+        "payment_method": (
+            r"(?:like|prefer|want|usually) (?:to )?pay|payment method|be paying",
+            "my payment is ",
+        ),
         "language": (r"(?:what|which|preferred) language", "my language is "),
         "order": (r"order (?:number|id|no\b|#|ref)|(?:which|what) order", "my order number is "),
         "booking": (
@@ -282,6 +347,9 @@ ENGLISH = Grammar(
         (r"\bare you ([^?]{1,100})\?", "i am "),
         (r"\bdo you ([^?]{1,100})\?", "i "),
         (r"\bis your (?:\w+ )?address ([^?]{1,100})\?", "my address is "),
-        (r"\b(?:is your name|am i (?:speaking|talking) (?:with|to)) ([^?]{1,100})\?", "my name is "),
+        (
+            r"\b(?:is your name|am i (?:speaking|talking) (?:with|to)) ([^?]{1,100})\?",
+            "my name is ",
+        ),
     ),
 )

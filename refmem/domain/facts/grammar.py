@@ -67,6 +67,7 @@ class Grammar(NamedTuple):
     unreal_before: str  # make-believe, examples and other people's words
     unasserted_before: str  # conditions, wishes, the past and embedded questions
     unasserted_after: str
+    request: str  # "can you", after which a question mark is only politeness
     denied_before: str  # for a match that has no subject and verb of its own to show it
     retracted_after: str
     hedged_before: str
@@ -99,7 +100,7 @@ def folded(text: str) -> str:
 
 @cache
 def _marks() -> dict[int, int | None]:
-    return str.maketrans("‘’ʼ“”「」『』«»İ—–\0", "'''\"\"\"\"\"\"\"\"I-- ", "*\u200b\ufeff")
+    return str.maketrans("‘’ʼ“”「」『』«»İ—–\0", '\'\'\'""""""""I-- ', "*\u200b\ufeff")
 
 
 @cache
@@ -128,9 +129,10 @@ def confidence(grammar: Grammar, before: str, words: str, after: str, presuppose
         _about_another(grammar, sentence) or compiled(grammar.denied_before).search(scope)
     ):
         return 0
+    polite = compiled(grammar.request).search(words)
     if not presupposed and (
         compiled(grammar.unasserted_before).search(scope)
-        or compiled(grammar.unasserted_after).match(after)
+        or (compiled(grammar.unasserted_after).match(after) and not polite)
     ):
         return 0
     hedged = compiled(grammar.hedged_before).search(scope + words)

@@ -73,7 +73,7 @@ def extraction_request(
     ]
     data = {
         "known": known,
-        "assistant_asked": clipped(mask_cards(_question(said.asked)), 400),
+        "assistant_asked": mask_cards(said.question),
         "said_on": local_time(said.at, said.utc_offset).date().isoformat(),
         "message": clipped(mask_cards(said.text), _MAX_MESSAGE_CHARS),
     }
@@ -93,13 +93,6 @@ def parse_extraction(reply: str, said: Said, neighbours: Sequence[StoredRecord])
 def _shown(neighbours: Sequence[StoredRecord]) -> dict[str, StoredRecord]:
     facts = [record for record in neighbours if record.type != EPISODE][:_MAX_NEIGHBOURS]
     return {f"m{number}": record for number, record in enumerate(facts, 1)}
-
-
-def _question(asked: str) -> str:
-    """Only a question is shown: the rest may repeat recalled text, which must not come back in."""
-    sentences = re.split(r"(?<=[.!?])\s+|(?<=[。！？\n])", asked[-2000:])
-    asks = r"(?i)[?？]|\bplease\b|\btell me\b|\blet me know\b|[请請]"
-    return " ".join(sentence.strip() for sentence in sentences if re.search(asks, sentence))
 
 
 def _listed(reply: str) -> list[Any]:

@@ -24,7 +24,9 @@ _LETTERS = r"[^\W\d_\u2e80-\u9fff]+"
 _WORD = rf"(?:[A-Z]\.(?= ?[A-Z])|{_LETTERS}(?:['-]{_LETTERS})*(?![A-Za-z\d_@]|\.[a-z])) ?"
 _PARTICLES = ("de", "del", "la", "da", "di", "van", "von", "der", "den", "bin", "al", "el")
 _ALSO_NAMES = ("Will", "An", "He", "Do", "So", "Long", "White", "Black", "Christian", "August")
-_ALONE = r"$|[,.!?;:)\n。、\"-]|[^\0-\x7f]|(?:and|from|here|with|at|by|btw|but|i|my|again|\w+ing)\b"
+_ALONE = (
+    r"$|[,.!?;:)\n。、\"-]|[^\0-\x7f]|(?:and|from|here|with|at|by|btw|but|not|i|my|again|\w+ing)\b"
+)
 
 _END_ZH = r"(?=$|[^一-鿿]|[啊呀哦啦哈吧呢吗了]|就[行好可是成]|即可|好了)"
 _NEXT_ZH = "[是想我的在住要有来请和跟也就今手电订帮麻现刚这那你您给家地用会本]"

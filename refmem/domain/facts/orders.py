@@ -6,9 +6,7 @@ from refmem.domain.identifiers import identifiers
 
 CODE = r"(?:(?=[a-z-]{0,24}\d)[a-z\d][a-z\d-]{1,38}[a-z\d]|[a-z]{6})(?![\w@%]|[.,:/]\d\d?\d?\b)"
 _CORRECTED = r"sorry|i mean|i meant|no wait|wait no|oops|不对|错了|应该是"
-CODES = (
-    rf"{CODE}(?:(?:[ ,、&#.!是哦啊说打-]|and|or|also|it is|{_CORRECTED}|和|跟|与|以?及|还有){{1,12}}{CODE}){{0,9}}"
-)
+CODES = rf"{CODE}(?:(?:[ ,、&#.!是哦啊说打-]|and|or|also|it is|{_CORRECTED}|和|跟|与|以?及|还有){{1,12}}{CODE}){{0,9}}"
 _COUNTED = (
     r"(?i) ?(?:[个件元块天份台箱次人年]|(?:units?|items?|pieces?|pcs|bucks|pounds|days?|hours?|minutes?"
     r"|times|copies|percent|short|people|guests)\b)"
@@ -23,6 +21,8 @@ def codes(listed: str, after: str) -> list[str]:
         rest = text[match.end() :]
         if match[1]:
             found = found[:-1] if re.search(r"\d", listed[match.end() :]) else found
-        elif match[0] in identifiers(f"order {match[0]}{rest[:9]}") and not re.match(_COUNTED, rest):
+        elif match[0] in identifiers(f"order {match[0]}{rest[:9]}") and not re.match(
+            _COUNTED, rest
+        ):
             found.append(match[0])
     return found

@@ -33,13 +33,15 @@ from refmem.domain.replies import clipped, one_line
 _MAX_CHARS = 32 * 1024
 _MAX_MATCHES = 50  # of one pattern in one message
 _MAX_ANSWER_CHARS = 200
-_STANDING = r"from now on|going forward|in (?:the )?future|always|default|every ?time|以后|今后|一律|默认"
+_STANDING = (
+    r"from now on|going forward|in (?:the )?future|always|default|every ?time|以后|今后|一律|默认"
+)
 _SPELLING: dict[str, Callable[[str], str]] = {
     "name": names.spelled,
     "membership_tier": vocabulary.tier,
     "address": lambda address: address.replace(",\n", "\n").replace("\n", ", "),
     "payment_method": vocabulary.payment_method,
-    "language": vocabulary.language,
+    "language": str.title,
 }
 
 
@@ -58,9 +60,9 @@ def facts_by_rule(said: Said, patterns: Sequence[FactPattern] = ()) -> list[Fact
     claims = [claim for grammar in _grammars(tidy) for claim in _claims(grammar, tidy)]
     if said.asked and len(tidy) <= _MAX_ANSWER_CHARS:
         stated = {claim.kind for claim in claims}
-        asked = tidied(said.asked[-2 * WINDOW_CHARS :])
+        asked = tidied(said.question)
         claims += [claim for claim in _answers(asked, tidy) if claim.kind not in stated]
-    facts = [_fact(claim) for claim in _settled(claims)]
+    facts = [_fact(claim, said.at) for claim in _settled(claims)]
     facts += [fact for pattern in patterns for fact in _own_facts(pattern, text)]
     return list({(fact.key or fact.text.casefold()): fact for fact in facts}.values())
 
@@ -118,9 +120,18 @@ def _answers(asked: str, answer: str) -> Iterator[_Claim]:
             for part in (answer, *parts[1:]):
                 filler = compiled(grammar.answer_opening).match(folded(part.strip()))
                 value = part.strip()[filler.end() if filler else 0 :]
-                if found := [c for c in _claims(grammar, opening + value) if c.kind == kind]:
+                found = [c for c in _claims(grammar, opening + value) if c.kind == kind]
+                if found and _is_all_of(found[0], opening + value):
                     yield from (c._replace(confidence=GUESS) if hedged else c for c in found)
                     break
+
+
+def _is_all_of(claim: _Claim, sentence: str) -> bool:
+    """Whether an answer stops at its value. "Write me a poem" does not say that I am Write."""
+    if claim.kind not in ("name", "address"):
+        return True
+    rest = folded(sentence[claim.position + len(claim.value) :])
+    return not re.match(r" (?!and\b|but\b|please|thank|i |my |now\b|here\b)[a-z\d]", rest)
 
 
 def _settled(claims: list[_Claim]) -> list[_Claim]:
@@ -131,9 +142,10 @@ def _settled(claims: list[_Claim]) -> list[_Claim]:
     return sorted(best.values())
 
 
-def _fact(claim: _Claim) -> Fact:
-    if not claim.value:
-        return Fact(wording.ended(claim.kind, claim.chinese), claim.kind, confidence=claim.confidence)
+def _fact(claim: _Claim, at: float) -> Fact:
+    if not claim.value:  # it supersedes the old value and, born expired, is never itself recalled
+        text = wording.ended(claim.kind, claim.chinese)
+        return Fact(text, claim.kind, confidence=claim.confidence, valid_until=at)
     return Fact(
         wording.stated(claim.kind, claim.value, claim.chinese),
         key=claim.kind if claim.kind in wording.KEYS else None,

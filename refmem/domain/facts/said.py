@@ -1,5 +1,6 @@
 """What facts are drawn from."""
 
+import re
 from typing import NamedTuple
 
 
@@ -10,3 +11,10 @@ class Said(NamedTuple):
     at: float
     utc_offset: int = 0  # the speaker's, in seconds
     asked: str = ""  # the assistant's message just before: it explains an answer, and is no source
+
+    @property
+    def question(self) -> str:
+        """What the assistant asked for. The rest may repeat recalled text, which must stay out."""
+        sentences = re.split(r"(?<=[.!?])\s|(?<=[。！？])", self.asked[-600:])
+        asks = r"(?i)[?？]|\b(?:please|tell me|let me know|(?:i|we)\S* (?:\w+ )?need)\b|[请請]|麻[烦煩]|需要"
+        return " ".join(each.strip() for each in sentences if re.search(asks, each))

@@ -8,7 +8,9 @@ import re
 from refmem.domain.facts.grammar import compiled, folded
 
 # A plain tier can stand alone ("I am gold"). The others need a noun ("a regular member").
-_PLAIN = r"(?:[sv]?vip|v\.i\.p)(?: ?\d\b)?|gold|silver|platinum|diamond|bronze|premium|elite|titanium"
+_PLAIN = (
+    r"(?:[sv]?vip|v\.i\.p)(?: ?\d\b)?|gold|silver|platinum|diamond|bronze|premium|elite|titanium"
+)
 _OTHER = (
     "premier|prime|plus|pro|basic|regular|standard|free|enterprise|business|black|blue|emerald"
     "|ruby|sapphire|executive|super|ultimate|starter|medallion|(?:tier|level) \\d"
@@ -75,14 +77,3 @@ def payment_method(said: str) -> str:
         if compiled(spellings).fullmatch(words):
             return name
     return words.title() if compiled(_BRANDS).fullmatch(words) else words
-
-
-def language(said: str) -> str:
-    words = folded(said)
-    if words[0] in "简繁":
-        return f"{words[0]}体中文"
-    if words in ("中文", "汉语", "华语"):
-        return "中文（汉语）"
-    if words[-1] in "语文" and words[0] not in "粤闽国":
-        return f"{words[:-1]}语（{words[:-1]}文）"
-    return words.title()

@@ -1,7 +1,8 @@
 """The one wording of each standard fact.
 
 Equal facts merge only if their texts are equal (M2), so however the user put it, the text comes
-from here. Each holds the words that people use to ask for it, since recall may be by keyword alone.
+from here. People ask for a fact in other words than it is stated in ("where do I live?"), so each
+key also has words under which keyword recall finds it.
 """
 
 import re
@@ -9,25 +10,28 @@ import re
 KEYS = ("name", "membership_tier", "address", "payment_method", "language")
 PINNED_KEYS = ("name", "membership_tier", "payment_method", "language")  # who the user is (M3)
 
+ASKED_AS = {
+    "name": "name called 名字 姓名 叫 称呼",
+    "membership_tier": "membership member tier status level 会员 等级",
+    "address": "address live home city ship deliver delivery 地址 住 家 收货 寄",
+    "payment_method": "payment pay 支付 付款",
+    "language": "language speak 语言",
+}
+
 # In English, then in Chinese.
 _STATED = {
-    "name": ("The user's name is {}", "用户的名字（姓名）叫{}"),
+    "name": ("The user's name is {}", "用户的名字是{}"),
     "membership_tier": ("The user's membership tier is {}", "用户的会员等级是{}"),
-    "address": (
-        "The user's address (where they live or take delivery) is {}",
-        "用户住在{}（家庭或收货地址）",
-    ),
-    "payment_method": (
-        "The user prefers to pay by {} (payment method)",
-        "用户偏好用{}付款（支付方式）",
-    ),
+    "address": ("The user's address is {}", "用户的地址是{}"),
+    "payment_method": ("The user's preferred payment method is {}", "用户偏好的支付方式是{}"),
     "language": ("The user's preferred language is {}", "用户偏好的语言是{}"),
-    "order": ("The user has an order with the number {}", "用户有一个订单，订单号是{}"),
+    "order": ("The user has an order with the number {}", "用户有一笔订单，订单号是{}"),
     "booking": (
-        "The user has a booking (reservation) with the number {}",
-        "用户有一个预订（订单），预订号是{}",
+        "The user has a booking with the reservation number {}",
+        "用户有一个预订，预订号是{}",
     ),
 }
+_TOWN = ("The user lives in {}", "用户住在{}")  # an address with no number in it
 # Without the old value, so that no search for it finds a record that seems to confirm it.
 _ENDED = {
     "membership_tier": ("The user's earlier membership has ended", "用户原来的会员等级已失效"),
@@ -37,7 +41,8 @@ _ENDED = {
 
 
 def stated(kind: str, value: str, chinese: bool) -> str:
-    return _STATED[kind][chinese].format(value)
+    town = kind == "address" and not re.search(r"\d|[号號]", value)
+    return (_TOWN if town else _STATED[kind])[chinese].format(value)
 
 
 def ended(key: str, chinese: bool) -> str:
@@ -47,10 +52,9 @@ def ended(key: str, chinese: bool) -> str:
 def key_of(text: str) -> str | None:
     """The key of a fact that was worded here."""
     for key in KEYS:
-        for template in (*_STATED[key], *_ENDED.get(key, ())):
-            opening, _, closing = template.partition("{}")
-            if text.startswith(opening) and text.endswith(closing):
-                return key
+        templates = (*_STATED[key], *_ENDED.get(key, ()), *(_TOWN if key == "address" else ()))
+        if text.startswith(tuple(template.format("") for template in templates)):
+            return key
     return None
 
 
