@@ -5,7 +5,6 @@
 - Only facts carry a copy, for when the store is down (O4). What was said stays in the store.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -22,7 +21,7 @@ RETURNED = ("id", "stamp", "copy")  # the fields that `match_of` reads
 
 
 def key_of(scope: Scope, id: str) -> str:
-    """Milvus lets an upsert take over another user's row, so the key names the owner too."""
+    """It names the owner too, or one user's write could replace another's row."""
     return digest(*scope, id)
 
 
@@ -55,9 +54,3 @@ def check_dimension(held: int, vectors: Sequence[bytes | None]) -> None:
                 f"the index holds vectors of {held} dimensions, not {len(vector or b'') // 4}: "
                 "run `refmem reindex` after changing the embedder"
             )
-
-
-def checked_prefix(prefix: str) -> str:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,99}", prefix):
-        raise ConfigError(f"an index's prefix is a letter, then letters, digits or _: {prefix!r}")
-    return prefix

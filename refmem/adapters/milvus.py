@@ -1,7 +1,8 @@
 """The vector index on Milvus: one collection, partitioned by user.
 
 - Every read is Strong. By default a server misses fresh rows and returns deleted ones.
-- Rows are upserted: a second insert of a key leaves two rows.
+- A row is deleted and then inserted. A second insert alone leaves two rows, and Milvus 2.3's
+  upsert ignores the partition key, which puts the row where no search for its user looks.
 - `erase` reads keys, deletes them and reads again until none is left, so it returns only once
   the rows are seen to be gone (E3).
 - A server gets HNSW. Lite gets exact search: its HNSW walks everyone's graph and gives up early,
@@ -56,7 +57,8 @@ class MilvusIndex:
         def write(client: Any, dimension: int) -> None:
             check_dimension(dimension, vectors)
             for page in _pages(rows):
-                client.upsert(self._name, page, timeout=self._seconds)
+                self._delete(client, [row["key"] for row in page])
+                client.insert(self._name, page, timeout=self._seconds)
 
         if rows:
             self._on_collection(write, writes=True, creates=len(rows[0]["vector"]))

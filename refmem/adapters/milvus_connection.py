@@ -8,6 +8,7 @@
 
 import logging
 import os
+import re
 import threading
 import time
 from collections import Counter
@@ -19,7 +20,6 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from pymilvus import MilvusClient
 
-from refmem.adapters.index_rows import checked_prefix
 from refmem.domain.breaker import Breaker
 from refmem.domain.errors import ConfigError, RefmemError, Unavailable, missing_extra
 
@@ -58,7 +58,7 @@ def parse_url(url: str) -> Address:
             uri=f"{transport}://{parts.hostname}:{parts.port or 19530}",
             token=unquote(credentials),
             database=parts.path.strip("/"),
-            prefix=checked_prefix(options.pop("prefix", "refmem")),
+            prefix=_checked_prefix(options.pop("prefix", "refmem")),
             timeout_seconds=float(options.pop("timeout", Address().timeout_seconds)),
         )
         if scheme == "milvus" and parts.hostname and 0 < address.timeout_seconds <= 3600:
@@ -68,6 +68,12 @@ def parse_url(url: str) -> Address:
     except (ValueError, KeyError):
         pass
     raise ConfigError(f"a Milvus URL is {_FORMS}")
+
+
+def _checked_prefix(prefix: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,99}", prefix):
+        raise ConfigError("a Milvus URL's prefix is a letter, then letters, digits or _")
+    return prefix
 
 
 class Connection:

@@ -60,7 +60,7 @@ def _is_word(code: str) -> bool:
 
 
 def _names(question: str) -> set[str]:
-    """Capitalised words, such as London, plan B or XKQPLM. A sentence's first word proves nothing."""
+    """Capitalised words, such as Oslo, plan B or XKQPLM. A capital at the start says nothing."""
     words = re.findall(_WORD, question)
     named = [word for word in words[1:] if word[0].isupper()]
     return {word.casefold() for word in named + [w for w in words[:1] if w.isupper()]} - {"i"}

@@ -75,9 +75,11 @@ async def _unfinished(engine: Engine, target: dict[str, str]) -> _Place | None:
 async def _begin(engine: Engine, target: dict[str, str]) -> _Place:
     await _save(engine, _Place({}))  # it matches no target, so a run that dies here starts again
     if engine.index:
-        await engine.index.reset()
+        await engine.index.reset()  # first, so that a mistyped URL shuts nobody out
     if any([await engine.store.setting(name) != value for name, value in target.items()]):
         await engine.store.setting(EMBEDDER, _CHANGING, replace=True)
+        if engine.index:
+            await engine.index.reset()  # of what the old embedder's workers wrote meanwhile
     async for _, scope in _users(engine, ""):
         while (await shelves.edit(engine, scope, _without_vectors)).put:
             pass
@@ -112,7 +114,11 @@ async def _index(engine: Engine, scope: Scope, ids: tuple[str, ...]) -> None:
     lease_ends = engine.runtime.now() + engine.limits.lease_seconds
     job = engine.job("index", scope, ids=ids, attempts=1, due_at=lease_ends)
     await engine.store.enqueue(job)
-    await indexing.index(engine, job)
+    try:
+        await indexing.index(engine, job)
+    except Unavailable as outage:  # no erasure should have to wait out the lease
+        await engine.store.fail(job, type(outage).__name__, engine.runtime.now())
+        raise
     await engine.store.finish(job)
 
 

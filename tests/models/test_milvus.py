@@ -29,7 +29,8 @@ class MilvusContract(RealIndexContract):
     def settle(self, index):
         with index._connection.client() as client:
             client.flush(index._name)
-            client.release_collection(index._name)  # as a restart does
+            client.release_collection(index._name)
+            client.load_collection(index._name)
 
     def test_a_collection_left_without_its_index_is_completed(self, i, other):
         with i.adapter._connection.client() as client:
