@@ -14,12 +14,14 @@ from refmem.services import delivery, worker
 from refmem.services.engine import Engine
 
 _REST_SECONDS = 0.5
+_PAUSE_SECONDS = 0.01
+_GIVE_WAY_SECONDS = 1.0
 
 
 class Chore:
     """Something to do again and again. `do` says whether there may be more at once."""
 
-    def __init__(self, name: str, engine: Engine, do: Callable[[Engine], Awaitable[bool]]) -> None:
+    def __init__(self, name: str, engine: Engine, do: Callable[[], Awaitable[object]]) -> None:
         self.name = name
         self.stop_at: float | None = None  # once set, go on only while there is more, until then
         self._engine, self._do = engine, do
@@ -37,7 +39,7 @@ class Chore:
 
     async def once(self) -> bool:
         try:
-            more = await self._do(self._engine)
+            more = bool(await self._do())
         except Exception as error:  # noqa: BLE001 - nobody is there to catch it, and it must go on
             if not self._failing and not (isinstance(error, Unavailable) and self.stop_at):
                 self._engine.report("worker_paused", 1, None, error)
@@ -48,15 +50,33 @@ class Chore:
 
 
 def worker_chore(engine: Engine) -> Chore:
-    return Chore("refmem-worker", engine, worker.step)
+    return Chore("refmem-worker", engine, lambda: worker.step(engine))
+
+
+def resident_chore(engine: Engine) -> Chore:
+    """A worker that shares its interpreter with the application, and so gives way to it.
+
+    An `add` that queues work is followed at once by a `context`, and then by a long wait for the
+    model. So it waits for a pause in the calls, but never once the queue has fallen behind.
+    """
+    runtime = engine.runtime
+    calls_seen, behind = 0, False
+
+    async def work() -> bool:
+        nonlocal calls_seen, behind
+        until = runtime.elapsed() + _GIVE_WAY_SECONDS
+        while not behind and calls_seen != engine.calls and runtime.elapsed() < until:
+            calls_seen = engine.calls
+            await runtime.sleep(_PAUSE_SECONDS)
+        job = await worker.step(engine)
+        behind = job is not None and runtime.micros() - job.stamp >= _GIVE_WAY_SECONDS * 1e6
+        return job is not None
+
+    return Chore("refmem-worker", engine, work)
 
 
 def courier_chore(engine: Engine) -> Chore:
-    async def deliver(engine: Engine) -> bool:
-        await delivery.reconcile(engine)
-        return False
-
-    return Chore("refmem-courier", engine, deliver)
+    return Chore("refmem-courier", engine, lambda: delivery.reconcile(engine))
 
 
 class InThread:

@@ -4,7 +4,7 @@ import os
 import weakref
 from collections.abc import Callable, Sequence
 
-from refmem.api.background import Chore, InTask, InThread, worker_chore
+from refmem.api.background import Chore, InTask, InThread, resident_chore
 from refmem.api.drivers import SystemRuntime
 from refmem.domain.errors import Unavailable
 from refmem.services import health
@@ -28,6 +28,7 @@ class Lifetime:
         """The engine, with its background work running. Every call comes through here."""
         if not self._started or (self._running and self._running[0].ended):
             self._start()
+        self.idle_engine.calls += 1
         return self.idle_engine
 
     async def close(self) -> None:
@@ -57,8 +58,8 @@ class Lifetime:
             _stop(self._running, 0.0)
             runner = InThread if self._runtime.blocking else InTask
             self._running[:] = [runner(chore(engine)) for chore in self._chores]
-            if worker_chore in self._chores:
-                engine.wake = self._running[self._chores.index(worker_chore)].wake
+            if resident_chore in self._chores:
+                engine.wake = self._running[self._chores.index(resident_chore)].wake
             self._started = True
 
     def _after_fork(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, ClassVar, TypeVar
 
-from refmem.api.background import courier_chore, worker_chore
+from refmem.api.background import courier_chore, resident_chore, worker_chore
 from refmem.api.drivers import SystemRuntime, step
 from refmem.api.lifetime import Lifetime
 from refmem.api.twins import blocking
@@ -40,7 +40,7 @@ class _Memory:
     ) -> None:
         runtime = SystemRuntime(clock, self._blocking)
         engine = wire(runtime, store, vectors, llm, embedder, tokenizer, policy, limits)
-        chores = [worker_chore] if background else []
+        chores = [resident_chore] if background else []
         # A server can fail over while the application is idle, whoever does the queued work.
         if background or (isinstance(store, str) and engine.store.may_fail_over):
             chores.append(courier_chore)

@@ -46,6 +46,7 @@ class Engine:
         self.mutex = self.runtime.mutex()
         self.cache = Cache(self.limits.cache_bytes, self.runtime.mutex())
         self.outbox = Outbox(self.limits, self.runtime.mutex())
+        self.calls = 0  # by the application, roughly: enough to tell a pause
         self.jobs_running = 0
         self.jobs_ended = 0
         self.collected_at = float("-inf")

@@ -25,8 +25,8 @@ _POLL_SECONDS = 0.002
 _MAX_LISTED = 1000
 
 
-async def run_one(engine: Engine) -> bool:
-    """Run one job that is due. False if there was none."""
+async def run_one(engine: Engine) -> Job | None:
+    """Run one job that is due, and return it. None if there was none."""
     with engine.mutex:
         engine.jobs_running += 1
     job = None
@@ -34,15 +34,15 @@ async def run_one(engine: Engine) -> bool:
         job = await engine.store.claim(engine.runtime.now(), engine.limits.lease_seconds)
         if job:
             await _run(engine, job)
-        return job is not None
+        return job
     finally:
         with engine.mutex:
             engine.jobs_running -= 1
             engine.jobs_ended += job is not None
 
 
-async def step(engine: Engine) -> bool:
-    """One round of a worker's loop. False if it may rest."""
+async def step(engine: Engine) -> Job | None:
+    """One round of a worker's loop. None if it may rest."""
     if abs(engine.runtime.now() - engine.collected_at) >= _COLLECT_EVERY_SECONDS:
         await _collect(engine)
     return await run_one(engine)
