@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from refmem.domain.arguments import checked_time
 from refmem.domain.context import default_room
@@ -28,6 +29,7 @@ from refmem.services import delivery, views
 from refmem.services.engine import Engine
 from refmem.services.outbox import Write
 
+_CALLS_TOOL = attrgetter("calls_tool")
 _EPISODES_PER_JOB = 32  # few enough that a model gets through them within a lease
 _CONFLICT = "this thread already holds that id with other content; give each add an id of its own"
 
@@ -67,7 +69,7 @@ async def add(
         for n, message in enumerate(checked)
     )
     expected = view.transcript.extended(entries)
-    calls_tool = any(message.calls_tool for message in checked)
+    calls_tool = any(map(_CALLS_TOOL, checked))
 
     episodes: tuple[StoredRecord, ...] = ()
     jobs: tuple[Job, ...] = ()
@@ -106,13 +108,14 @@ async def add(
         expected = Transcript.of(
             [e._replace(seq=n) for n, e in enumerate(entries, 1)], engine.count
         )
-    budget = view.budget or policy.max_tokens
-    view = views.grown(view, expected.trimmed(budget), entries, placed, generation)
-    view = view._replace(
-        usable_until=view.usable_until
-        if view.unread and view.cursor
-        else views.usable_until(engine, touch),
-        summary_work="queued" if summary else view.summary_work,
+    view = views.grown(
+        view,
+        expected.trimmed(view.budget or policy.max_tokens),
+        entries,
+        placed,
+        generation,
+        until=views.usable_until(engine, touch),
+        work="queued" if summary else view.summary_work,
         built=None if answered else built,
     )
     views.remember(engine, key, view, deletions)
@@ -133,7 +136,7 @@ def as_write(engine: Engine, key: ThreadKey, batch: Batch, policy: Policy) -> Wr
             return None  # its thread may have expired since, and must not come back
         return await engine.store.append(key, batch, ticket, touch)
 
-    size_bytes = sum(1024 + 2 * entry.body.__sizeof__() for entry in batch.entries)
+    size_bytes = sum([1024 + 2 * entry.body.__sizeof__() for entry in batch.entries])
     return Write(key.scope, engine.stamp(), send, size_bytes, key.thread, batch.entries)
 
 
@@ -186,7 +189,7 @@ def _summary_job(
     if policy.summarize_at is None or view.summary_work in ("queued", "failing"):
         return None
     budget = view.budget or policy.max_tokens
-    room = view.built.room if view.built else default_room(transcript, view.head, budget)
+    room = view.room or default_room(transcript, view.head, budget)
     if not transcript.wants_summary(view.summarised_seq, room, policy):
         return None
     return summary_job(engine, key, budget, room)

@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 from refmem.domain.arguments import checked_count, checked_query
 from refmem.domain.context import Context, Memories, Request, build_context
 from refmem.domain.errors import Unavailable
+from refmem.domain.log import Head
 from refmem.domain.records import Filter, Hit, StoredRecord
 from refmem.domain.removal import retained
 from refmem.domain.scope import ThreadKey
+from refmem.domain.transcript import Transcript
 from refmem.services import delivery, recall, shelves, views
 from refmem.services.adding import summary_job
 from refmem.services.engine import Engine
@@ -33,8 +35,9 @@ async def context(
         None if query is None else checked_query(query),
     )
     if not (max_tokens is None and tools is None and system is None):
-        empty = views.blank(engine)  # a call that must fail does so before it renews anything (E1)
-        build_context(empty.transcript, empty.head, request, None)
+        # A call that must fail does so before it renews anything (E1).
+        meter = (engine.cache.get(key) or views.blank(engine)).transcript.meter
+        build_context(Transcript(meter), Head(), request, None)
 
     async def fetch() -> tuple[views.View, shelves.Shelf | None]:
         view = await views.fetch(engine, key, touch, request.max_tokens)
@@ -80,7 +83,7 @@ async def context(
         else:
             work = "queued"
             engine.wake()
-    view = view._replace(summary_work=work, built=built, budget=request.max_tokens)
+    view = view._replace(summary_work=work, built=built, budget=request.max_tokens, room=built.room)
     views.remember(engine, key, view, deletions)
     return built.context
 

@@ -58,6 +58,8 @@ class Outbox:
             return list(self._owed)
 
     def first(self, scope: Scope) -> Write | None:
+        if not self._owed:  # nearly always, and then the lock is not worth its cost
+            return None
         with self._mutex:
             return self._owed[scope][0] if scope in self._owed else None
 

@@ -24,6 +24,7 @@ class View(NamedTuple):
     unread: tuple[Entry, ...] = ()  # our own adds, where another writer's came between
     built: Built | None = None  # the last context, whose frame travels with the next add
     budget: int = 0  # of the last context
+    room: int = 0  # that it left for the window
 
     @property
     def summarised_seq(self) -> int:
@@ -98,16 +99,27 @@ def gone(engine: Engine, key: ThreadKey) -> None:
 
 
 def grown(
-    old: View, expected: Transcript, entries: Sequence[Entry], placed: Appended, generation: int
+    old: View,
+    expected: Transcript,
+    entries: Sequence[Entry],
+    placed: Appended,
+    generation: int,
+    until: float,
+    work: SummaryWork,
+    built: Built | None,
 ) -> View:
     """The view after our own add. `expected` is its transcript if nobody else has written."""
-    cursor = old.cursor or Cursor(placed.incarnation, -1, 0, "")
-    same_thread = cursor.incarnation == placed.incarnation
-    if same_thread and placed.seq == cursor.seq + len(entries) and not old.unread:
-        cursor = Cursor(cursor.incarnation, cursor.revision, placed.seq, entries[-1].id)
+    incarnation, revision, seq, _ = old.cursor or (placed.incarnation, -1, 0, "")
+    if placed.seq == seq + len(entries) and not old.unread:
+        cursor = Cursor(incarnation, revision, placed.seq, entries[-1].id)
         generation = old.generation if old.cursor else generation
-        return View(cursor, old.head, expected, old.summary_work, generation, *old[5:])
-    return old._replace(unread=(*old.unread, *entries)[-_MAX_UNREAD:])
+        return View(cursor, old.head, expected, work, generation, until, (), built, *old[-2:])
+    return old._replace(
+        unread=(*old.unread, *entries)[-_MAX_UNREAD:],
+        usable_until=old.usable_until if old.cursor else until,
+        summary_work=work,
+        built=built,
+    )
 
 
 def last_seen(engine: Engine, key: ThreadKey, now: float) -> View:
