@@ -53,7 +53,7 @@ class Threads(Server):
                     user.incarnation = user.incarnation or self._incarnation()
                     user.records[episode.id] = episode._replace(stamp=ticket.stamp, seq=entry.seq)
                     user.note_change(episode.id)
-            if batch.frame is not None:
+            if batch.frame is not None and batch.framed_in in ("", thread.incarnation):
                 thread.set_head(thread.head._replace(frame=batch.frame))
             for job in batch.jobs:
                 user.queue(job)

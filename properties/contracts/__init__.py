@@ -10,7 +10,16 @@ import pytest
 pytest.register_assert_rewrite(
     *(
         f"properties.contracts.{name}"
-        for name in ("log", "deletion", "records", "work", "store", "index", "models")
+        for name in (
+            "log",
+            "deletion",
+            "records",
+            "work",
+            "store",
+            "index",
+            "models",
+            "differential",
+        )
     )
 )
 

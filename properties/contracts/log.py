@@ -90,6 +90,14 @@ class AppendContract(NeedsStore):
         }
         assert (s.jobs(ALICE), s.tail().head.frame) == ([job("j")], "{乌}")
 
+    def test_a_frame_is_stored_only_in_the_incarnation_that_it_was_made_for(self, s):
+        made_for = s.add("a").incarnation
+        s.add("b", frame="one", framed_in=made_for)
+        assert s.tail().head.frame == "one"
+        s.erase_at(1)
+        s.add("c", "d", stamp=2, frame="two", framed_in=made_for)
+        assert (s.texts(), s.tail().head.frame) == (["c", "d"], "")
+
     def test_a_frame_stays_until_an_add_brings_another(self, s):
         s.add("a", frame="one")
         s.add("b")

@@ -92,6 +92,9 @@ class Batch(NamedTuple):
     frame: str | None = None  # None keeps the stored frame
     summarised: bool = False  # whether a message that the bound takes unsummarised is a loss
     first_seq: int = 1  # where a new thread's log starts; only a restored thread sets it
+    # If set, `frame` is stored only in the thread of this incarnation. It quotes that thread's
+    # summary, which must not outlive a deletion.
+    framed_in: str = ""
 
 
 class Appended(NamedTuple):
