@@ -33,11 +33,12 @@ _OPPOSITES = (
     "login logout, highest lowest, earliest latest, 开 关, 買 賣, 买 卖, 前 后, 高 低, 大 小, "
     "早 晚, 增 减, 加 删, 升 降, 入 出, 存 取, 上 下"
 )
-_DIRECTIONS = frozenset(("to", "from", "into", "than", "for", "in", *"到比给給换換转轉从從成飞"))
+_ASKING = frozenset(("when", "where", "why", "who", "whose", "how"))
+_FILLERS = frozenset("怎么麼样樣如何咋吗嗎呢啊呀吧的了能可以不请請问問您你我是否该該想要下里裡儿")
 
 
 def contrasts(one: str, other: str) -> bool:
-    """Whether two short questions differ in a code, an amount, a name, a negation or an order."""
+    """Whether two short questions differ in a detail: a code, a name, a negation and the like."""
     ours, theirs = re.findall(_WORD, one.casefold()), re.findall(_WORD, other.casefold())
     only_ours, only_theirs = set(ours) - set(theirs), set(theirs) - set(ours)
     return (
@@ -45,6 +46,9 @@ def contrasts(one: str, other: str) -> bool:
         or bool(_names(one) & only_ours or _names(other) & only_theirs)
         or _negates(only_ours, theirs)
         or _negates(only_theirs, ours)
+        or bool(only_ours & _ASKING and only_theirs & _ASKING)
+        or (_is_chinese(only_ours - _FILLERS) and _is_chinese(only_theirs - _FILLERS))
+        or any(_look_alike(our, their) for our in only_ours for their in only_theirs)
         or _turned_round(ours, theirs)
     )
 
@@ -79,9 +83,19 @@ def _stems(word: str) -> list[str]:
     return [word[len(p) :] for p in _REVERSING if word.startswith(p) and len(word) > len(p) + 2]
 
 
+def _is_chinese(words: set[str]) -> bool:
+    """Chinese marks no name with a capital, and an English model sees most characters as one."""
+    return any("\u4e00" <= word <= "\u9fff" for word in words)
+
+
+def _look_alike(one: str, other: str) -> bool:
+    """As two codes or names may, typed without capitals: xkqplm and xkqpln, anna and anne."""
+    return len(one) == len(other) > 3 and sum(map(str.__ne__, one, other)) <= len(one) // 3
+
+
 def _turned_round(ours: list[str], theirs: list[str]) -> bool:
-    """Whether a word has crossed to the other side of "to", "than" or the like."""
-    for marker in _DIRECTIONS.intersection(ours, theirs):
+    """Whether two words have changed sides around a third, such as "to", "than" or "not"."""
+    for marker in set(ours) & set(theirs):
         here, there = ours.index(marker), theirs.index(marker)
         before, after = set(ours[:here]), set(ours[here + 1 :])
         was_before, was_after = set(theirs[:there]), set(theirs[there + 1 :])

@@ -32,8 +32,8 @@ class _Place(NamedTuple):
     through: str = ""  # the last of that user's record ids that is done
 
 
-async def reindex(engine: Engine, progress: Callable[[int], None] | None = None) -> int:
-    """Returns how many records this run embedded. `progress` is told that number as it grows."""
+async def reindex(engine: Engine, progress: Callable[[int, int], None] | None = None) -> int:
+    """Returns how many records this run embedded. `progress` is told how many of how many."""
     if engine.embedder is None:
         raise ConfigError("reindex needs an embedder to make the vectors with")
     # Before anything is dropped, so that an embedder that does not work costs nothing.
@@ -43,18 +43,16 @@ async def reindex(engine: Engine, progress: Callable[[int], None] | None = None)
         VECTORS: home_of_vectors(engine),
         EMBEDDER: engine.embedder.name,  # last, because it lets other processes in
     }
-    place, done = await _unfinished(engine, target) or await _begin(engine, target), 0
-
-    async for cursor, scope in _users(engine, place.after):
-        through = place.through if place.user == digest(*scope) else ""
-        ids = [id for id in await _active_ids(engine, scope) if id > through]
-        for start in range(0, len(ids), BATCH):
-            batch = tuple(ids[start : start + BATCH])
-            await _index(engine, scope, batch)
-            await _save(engine, _Place(target, cursor, digest(*scope), batch[-1]))
-            done += len(batch)
-            if progress:
-                progress(done)
+    place = await _unfinished(engine, target) or await _begin(engine, target)
+    done, total = 0, 0
+    if progress:
+        total = sum([len(ids) async for _, _, ids in _batches(engine, place)])
+    async for cursor, scope, ids in _batches(engine, place):
+        await _index(engine, scope, ids)
+        await _save(engine, _Place(target, cursor, digest(*scope), ids[-1]))
+        done += len(ids)
+        if progress:
+            progress(done, max(done, total))  # the application may have added more meanwhile
     await engine.store.setting(REINDEX, "", replace=True)
     return done
 
@@ -104,10 +102,18 @@ async def _users(engine: Engine, after: str) -> AsyncIterator[tuple[str, Scope]]
             return
 
 
-async def _active_ids(engine: Engine, scope: Scope) -> list[str]:
-    shelf = await shelves.fetch(engine, scope)
-    with shelf.mutex:
-        return sorted(id for id, each in shelf.catalog.records.items() if each.status == "active")
+async def _batches(
+    engine: Engine, place: _Place
+) -> AsyncIterator[tuple[str, Scope, tuple[str, ...]]]:
+    """The ids of the active records that lie beyond `place`."""
+    async for cursor, scope in _users(engine, place.after):
+        through = place.through if place.user == digest(*scope) else ""
+        shelf = await shelves.fetch(engine, scope)
+        with shelf.mutex:
+            active = [id for id, each in shelf.catalog.records.items() if each.status == "active"]
+        ids = sorted(id for id in active if id > through)
+        for start in range(0, len(ids), BATCH):
+            yield cursor, scope, tuple(ids[start : start + BATCH])
 
 
 async def _index(engine: Engine, scope: Scope, ids: tuple[str, ...]) -> None:

@@ -10,8 +10,10 @@ import pytest
 
 from properties.contracts.driving import ALICE, driven, fact
 from properties.contracts.index import EAST, found, ids
-from refmem.domain.errors import ConfigError, Unavailable
+from refmem import ConfigError, Memory, Unavailable
 from tests.models.indexes import RealIndexContract
+from tests.models.memories import Topics, texts
+from tests.models.through_memory import TEA, ThroughMemory
 
 pytest.importorskip("pymilvus")
 
@@ -19,7 +21,11 @@ from refmem.adapters.milvus import MilvusIndex
 from refmem.adapters.milvus_connection import Address, parse_url
 
 
-class MilvusContract(RealIndexContract):
+class MilvusContract(RealIndexContract, ThroughMemory):
+    @pytest.fixture
+    def named(self, url, connect, tmp_path):
+        return {"store": tmp_path / "memory.db", "vectors": url}
+
     @pytest.fixture
     def connect(self, url):
         yield lambda: MilvusIndex(url)
@@ -65,18 +71,30 @@ class TestLite(MilvusContract):
         assert child.stderr.count("Traceback") == 1
 
     @pytest.mark.parametrize("damaged", ["*.parquet", "manifest.json*", "schema.json"])
-    def test_damaged_files_are_an_outage_until_a_reset(self, connect, tmp_path, damaged):
-        with driven(connect()) as index:
-            index.upsert(ALICE, [fact("a", vector=EAST)])
+    def test_damaged_files_are_an_outage_until_a_reindex(self, named, tmp_path, damaged):
+        with Memory(**named, embedder=Topics()) as memory:
+            memory.user("alice").remember(TEA)
+            memory.flush()
         for file in tmp_path.rglob(damaged):
             file.write_bytes(b"rubbish")
-        with driven(connect()) as index:
-            for _ in range(3):
-                with pytest.raises(Unavailable):
-                    found(index)
-            index.reset()
-            index.upsert(ALICE, [fact("b", vector=EAST)])
-            assert found(index) == ids("b")
+        with Memory(**named, embedder=Topics()) as memory:
+            assert memory.user("alice").recall("beverage").degraded == ("vectors",)
+        Memory.reindex(**named, embedder=Topics())
+        with Memory(**named, embedder=Topics()) as memory:
+            assert texts(memory.user("alice").recall("beverage")) == [TEA]
+
+    def test_a_reindex_rids_the_files_of_erased_rows(self, named, tmp_path):
+        def on_disk():
+            files = [file for file in tmp_path.rglob("*") if file.is_file()]
+            return any(b"Zq8Xv3" in file.read_bytes() for file in files)
+
+        with Memory(**named, embedder=Topics()) as memory:
+            memory.user("alice").remember("Zq8Xv3")
+            memory.flush()
+        with Memory(**named, embedder=Topics()) as memory:
+            memory.user("alice").erase()
+        Memory.reindex(**named, embedder=Topics())
+        assert not on_disk()
 
 
 class TestServer(MilvusContract):

@@ -4,6 +4,7 @@ import traceback
 import pytest
 
 from properties.contracts import EmbedderContract, LlmContract
+from refmem import Memory
 from refmem.domain.errors import ConfigError, MalformedReply, Unavailable
 from refmem.domain.overflow import is_context_overflow
 from tests.loopback import KEY, CutShort, Loopback, Raw, Stall, refusal, word_vector
@@ -220,3 +221,15 @@ def test_the_threshold_is_measured_once_and_lies_above_unrelated_texts(server):
     embed(model, ["milk"])
     assert 0.8 < model.threshold < 0.85
     assert batch_sizes(server) == [8, 1, 1]
+
+
+def test_a_memory_uses_the_threshold_that_was_measured(server):
+    alike = [{"index": n, "embedding": [3.0, *(n == at for at in range(8))]} for n in range(8)]
+    # Unrelated texts have a cosine of 0.9, and so have this fact and this query.
+    server.script(*(Raw(200, {"data": rows}) for rows in (alike, alike[:1], alike[1:2])))
+    with Memory(embedder=embedder(server, threshold=None), background=False) as memory:
+        alice = memory.user("alice")
+        alice.remember("Drinks oolong")
+        memory.flush()
+        found = alice.recall("chess")
+        assert (found, found.degraded) == ([], ())
