@@ -1,7 +1,8 @@
 """Memory for LLM agents: windows, rolling summaries and long-term recall, isolated by tenant.
 
-The names here and those of `refmem.testing`, `refmem.conformance` and `refmem.integrations` are
-the public interface. `refmem.ports` is provisional, and the rest is internal.
+The public interface is the names here, those of `refmem.testing`, `refmem.conformance` and
+`refmem.integrations`, and `OpenAIChat` and `OpenAIEmbedder` in `refmem.adapters.openai`.
+`refmem.ports` is provisional, and the rest is internal.
 """
 
 from refmem.api.memory import AsyncMemory, Memory

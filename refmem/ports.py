@@ -322,7 +322,10 @@ class Llm(Protocol):
 
 class Embedder(Protocol):
     name: str  # stored, so that vectors of two models never mix (M6)
-    threshold: float  # the cosine below which this model's matches mean nothing
+
+    @property
+    def threshold(self) -> float:
+        """The cosine below which matches mean nothing. It may be measured at the first `embed`."""
 
     async def embed(self, texts: Sequence[str]) -> Sequence[Sequence[float]]:
         """One vector for each text. Texts are never empty; the adapter clips and batches them."""

@@ -43,10 +43,14 @@ class OwnEmbedder:
                 "or an object with a `name` and `embed(texts)`"
             )
         self.name: str = embedder.name
-        self.threshold: float = getattr(embedder, "threshold", 0.3)
+        self._embedder = embedder
         self.usage = getattr(embedder, "usage", {})
         self._embed = runtime.adapt(embedder).embed
         self._runtime = runtime
+
+    @property
+    def threshold(self) -> float:
+        return getattr(self._embedder, "threshold", 0.3)
 
     async def embed(self, texts: Sequence[str]) -> Sequence[Sequence[float]]:
         vectors = await _call(self._runtime, "embedder", self._embed, list(texts))

@@ -139,11 +139,12 @@ class Memory(_Memory):
         *,
         embedder: str | Embedder,
         vectors: str | VectorIndex | None = None,
-        progress: Callable[[int], None] | None = None,
+        progress: Callable[[int, int], None] | None = None,
     ) -> int:
         """Make every vector again, after corruption or a change of embedder. Returns how many.
 
         It takes a store, not a `Memory`, because that refuses to open with another embedder.
+        `progress` is called with the number done and the total.
         """
         engine = wire(SystemRuntime(None, True), store, vectors, None, embedder, None, None, None)
         try:

@@ -4,17 +4,16 @@ A flag wins over the environment, which wins over ./refmem.toml. The store in a 
 `--config` counts as a flag: a variable left in the shell must not redirect an `erase`.
 """
 
-from __future__ import annotations
-
 import argparse
 import os
+import pkgutil
+import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from refmem.domain.errors import ConfigError
-
-if TYPE_CHECKING:
-    from refmem import Memory
+from refmem import ConfigError, Memory, Policy
+from refmem.api.config import read_config
 
 DEFAULT_CONFIG = "refmem.toml"
 
@@ -63,14 +62,24 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def imported(name: str) -> Callable[..., Any]:
+    """The class or function that `module:factory` names."""
+    sys.path.insert(0, os.getcwd())  # an installed command does not look here by itself
+    try:
+        factory: Callable[..., Any] = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
+        raise ConfigError(f"cannot load {name}: {error}. Give it as module:factory.") from None
+    if not callable(factory):
+        raise ConfigError(f"{name} is not a class or a function. Give it as module:factory.")
+    return factory
+
+
 def whose(args: argparse.Namespace) -> str:
     return f"user {args.user!r} of tenant {args.tenant!r}"
 
 
 def settings(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments of `Memory` that the flags, the environment and the file give."""
-    from refmem.api.config import read_config
-
     path = args.config or os.environ.get("REFMEM_CONFIG")
     if not path and Path(DEFAULT_CONFIG).is_file():
         path = DEFAULT_CONFIG
@@ -83,13 +92,17 @@ def settings(args: argparse.Namespace) -> dict[str, Any]:
     return {**found, "store": store} if store else found
 
 
+def policies(args: argparse.Namespace) -> Callable[[str, str], Policy]:
+    """The policy that the settings give to each tenant and user."""
+    policy = settings(args).get("policy") or Policy()
+    return policy if callable(policy) else lambda tenant, user: policy
+
+
 def open_memory(args: argparse.Namespace, *, create: bool = False, **overrides: Any) -> Memory:
     """The memory that the flags name. It does no queued work unless `background=True` is given.
 
     Without `create`, a mistyped path is an error and not a new, empty database.
     """
-    from refmem import Memory
-
     chosen = {**settings(args), "background": False, **overrides}
     store = chosen.get("store")
     if store is None:

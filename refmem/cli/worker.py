@@ -13,14 +13,11 @@ An outage does not stop it.
 
 import argparse
 import asyncio
-import importlib
 import inspect
 import logging
 import os
 import signal
-import sys
 import threading
-from typing import Any
 
 from refmem import AsyncMemory, Memory
 from refmem.cli import options
@@ -59,16 +56,8 @@ async def _work(memory: AsyncMemory, stop: threading.Event | None) -> None:
 def _from_app(args: argparse.Namespace) -> Memory | AsyncMemory:
     if args.store or args.config:
         raise ConfigError("--app makes the whole memory, so leave out --store and --config")
-    module, _, name = args.app.partition(":")
-    if not (module and name):
-        raise ConfigError(f"--app must be MODULE:FACTORY, such as shop:memory, not {args.app!r}")
-    sys.path.insert(0, os.getcwd())
-    try:
-        found: Any = getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError) as error:
-        raise ConfigError(f"cannot load {args.app}: {error}") from None
-    if callable(found) and not inspect.iscoroutinefunction(found):
-        found = found()
+    factory = options.imported(args.app)
+    found = None if inspect.iscoroutinefunction(factory) else factory()
     if not isinstance(found, Memory | AsyncMemory):
         raise ConfigError(f"{args.app} must be a plain function that returns a Memory")
     return found

@@ -5,6 +5,7 @@ from typing import Any
 from refmem.domain.errors import Unavailable
 from refmem.services import delivery
 from refmem.services.engine import Engine
+from refmem.services.reindex import REINDEX
 
 _RETRY_SECONDS = 0.1
 
@@ -16,6 +17,7 @@ async def health(engine: Engine) -> dict[str, Any]:
     report: dict[str, Any] = {"ok": True, "store": {"reachable": True}, "queue": None}
     try:
         status = await engine.store.status(engine.runtime.now())
+        reindexing = engine.embedder and await engine.store.setting(REINDEX)
     except Unavailable as outage:
         report["store"] = {"reachable": False, "error": str(outage)}
     else:
@@ -26,6 +28,8 @@ async def health(engine: Engine) -> dict[str, Any]:
         }
         report["dropped_messages"] = status.dropped
         warnings += status.warnings
+        if reindexing:
+            warnings.append("a reindex is unfinished, so recall misses records: run it again")
         if status.set_aside:
             warnings.append(f"{status.set_aside} jobs kept failing and were set aside")
         if status.dropped:
