@@ -38,9 +38,8 @@ def _entry(line: str, seq: int) -> Entry:
     return Entry(id, seq, float(at), body, kind == "i", seal)
 
 
-def encode_frame(frame: str | None) -> str:
-    """Nothing keeps the stored frame, and "=" alone removes it."""
-    return "" if frame is None else "=" + (frame and as_json(frame))
+def encode_frame(frame: str | None, incarnation: str) -> str:
+    return "" if frame is None else f"{incarnation}={frame and as_json(frame)}"
 
 
 def decode_tail(reply: bytes) -> tuple[Tail, int]:

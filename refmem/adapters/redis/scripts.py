@@ -35,8 +35,8 @@ class Script:
     def source(self) -> bytes:
         folder = resources.files("refmem.adapters.redis") / "lua"
         texts = [(folder / f"{file}.lua").read_text("utf-8") for file in self._files]
-        # No function names more than 9 arguments; the longer lists are read from ARGV.
-        return "".join([*texts, f"return {self.name}(unpack(ARGV, 1, 9))"]).encode()
+        # No function names more than 10 arguments; the longer lists are read from ARGV.
+        return "".join([*texts, f"return ({self.name}(unpack(ARGV, 1, 10)))"]).encode()
 
     @cached_property
     def _by_digest(self) -> bytes:
@@ -47,18 +47,19 @@ class Script:
         return b"*%d\r\n%b%b" % (len(values) + 2, self._by_digest, _bulk(values))
 
 
-_DELETING = "tombstones job thread record deletions"
+_DELETING = "tombstones job thread log record deletions"
 
-APPEND = Script("append", "tombstones job thread record append")
+APPEND = Script("append", "tombstones thread log append")
+APPEND_WITH_WORK = Script("append_with_work", "tombstones job thread log record append episodes")
 READ = Script("read", "thread read", changes_data=False)
 REMOVE = Script("remove", _DELETING)
 CLEAR = Script("clear", _DELETING)
-COMMIT_SUMMARY = Script("commit_summary", "tombstones thread parts")
-STATE = Script("state", "tombstones thread parts", changes_data=False)
-UPDATE_STATE = Script("update_state", "tombstones thread parts")
-EVENTS = Script("events", "tombstones thread parts", changes_data=False)
-LOG_EVENT = Script("log_event", "tombstones thread parts")
-THREADS = Script("threads", "tombstones thread parts", changes_data=False)
+COMMIT_SUMMARY = Script("commit_summary", "tombstones thread log parts")
+STATE = Script("state", "tombstones thread log parts", changes_data=False)
+UPDATE_STATE = Script("update_state", "tombstones thread log parts")
+EVENTS = Script("events", "tombstones thread log parts", changes_data=False)
+LOG_EVENT = Script("log_event", "tombstones thread log parts")
+THREADS = Script("threads", "tombstones thread log parts", changes_data=False)
 
 CHANGES = Script("changes", "changes", changes_data=False)
 COMMIT = Script("commit", "tombstones job record records")
@@ -82,4 +83,4 @@ ANSWERS = Script("answers", "answers", changes_data=False)
 PUT_ANSWER = Script("put_answer", "answers")
 DROP_ANSWERS = Script("drop_answers", "answers")
 
-COLLECT = Script("collect", "job thread answers collect")
+COLLECT = Script("collect", f"{_DELETING} answers collect")

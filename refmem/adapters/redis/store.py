@@ -56,23 +56,27 @@ class RedisStore:
     # Threads
 
     async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Appended:
-        now, expires, renew = touch_arguments(touch)
-        stamp = ticket.stamp
+        script, stamp = scripts.APPEND, ticket.stamp
         arguments: list[Argument] = [
-            f"{now} {expires} {renew} {stamp} {batch.max_messages} {batch.summarised:d} "
-            f"{batch.first_seq} {len(batch.entries)}",
+            *touch_arguments(touch),
+            stamp,
+            batch.max_messages,
+            int(batch.summarised),
+            batch.first_seq,
+            len(batch.entries),
             key.thread,
-            codec.encode_frame(batch.frame),
+            codec.encode_frame(batch.frame, batch.framed_in),
         ]
         for entry in batch.entries:
             arguments.append(codec.encode_entry(entry, stamp))
         if batch.episodes or batch.jobs:
+            script = scripts.APPEND_WITH_WORK
             arguments += as_json(key.scope), len(batch.episodes)
             for episode in batch.episodes:
                 arguments += codec.episode_arguments(episode, stamp)
             for job in batch.jobs:
                 arguments += job_arguments(job)
-        reply = await self._write(scripts.APPEND, self._keys.thread(key), ticket, arguments)
+        reply = await self._write(script, self._keys.thread(key), ticket, arguments)
         outcome, seq, incarnation = reply.decode().split(" ")
         return Appended(outcome, int(seq), incarnation)
 
@@ -84,27 +88,24 @@ class RedisStore:
         after: Cursor | None = None,
         before_seq: int | None = None,
     ) -> Tail | None:
-        now, expires, renew = touch_arguments(touch)
-        numbers = f"{now} {expires} {renew} {limit} {'inf' if before_seq is None else before_seq}"
-        cursor = f"{after.incarnation} {after.revision} {after.seq} {after.id}" if after else ""
-        reply = await self._router.run(scripts.READ, self._keys.thread(key), (numbers, cursor))
+        place, before = self._keys.thread(key), "" if before_seq is None else before_seq
+        arguments = (*touch_arguments(touch), limit, before, *(after or ()))
+        reply = await self._router.run(scripts.READ, place, arguments)
         if not reply:
             return None
         tail, owed = codec.decode_tail(reply)
-        if not owed:
-            return tail
         # Within an incarnation a seq keeps its message, so the pages add up to one snapshot.
         while owed:
-            numbers = f"{now} {expires} 0 {owed} {tail.entries[0].seq}"
-            reply = await self._router.run(scripts.READ, self._keys.thread(key), (numbers, ""))
+            wanted = (touch.now, "", 0, owed, tail.entries[0].seq)
+            reply = await self._router.run(scripts.READ, place, wanted)
             older, owed = codec.decode_tail(reply) if reply else (None, 0)
             if not older or older.cursor.incarnation != tail.cursor.incarnation:
                 return await self.read(key, touch, limit, after, before_seq)
-            tail.entries[:0] = older.entries
-            first_seq = min(older.first_seq, tail.entries[0].seq)
-        if after and tail.continues and tail.entries[0].seq != after.seq + 1:
-            return await self.read(key, touch, limit, None, before_seq)
-        return tail._replace(first_seq=first_seq)
+            entries = older.entries + tail.entries
+            tail = tail._replace(entries=entries, first_seq=min(older.first_seq, entries[0].seq))
+            if not owed and after and tail.continues and entries[0].seq != after.seq + 1:
+                return await self.read(key, touch, limit, None, before_seq)
+        return tail
 
     async def remove(
         self, key: ThreadKey, message_id: str, sweep: Job, ticket: Ticket, touch: Touch

@@ -1,18 +1,12 @@
--- `Threads.append`. After the named arguments come the messages. If there is more, the scope and the
--- number of episodes follow, then each episode as four values (id, its JSON before and after the
--- seq, vector), then each job as two.
+-- `Threads.append`, for an add that brings only messages. They follow the named arguments.
 
-local FIRST_MESSAGE = 4
+local FIRST_MESSAGE = 11
 
-local function trim(thread, max_messages, summarised)
-  local excess = thread.last - thread.first + 1 - max_messages
-  if excess <= 0 then
-    return
-  end
+local function trim(thread, excess, summarised)
   local kept = thread.first + excess
   for offset, message in ipairs(call('LPOP', thread.log, excess)) do
     local seq, add = thread.first + offset - 1, add_of(message)
-    if tonumber(call('HGET', thread.head, add):match('%d+$')) == seq then
+    if tonumber(call('HGET', thread.head, add):sub(CONTENT + 2)) == seq then
       call('HDEL', thread.head, add)
     end
     if is_instruction(message) then
@@ -26,51 +20,33 @@ local function trim(thread, max_messages, summarised)
       call('INCRBY', shard_of(thread.user) .. 'dropped', lost)
     end
   end
-  thread.first = kept
+  call('HSET', thread.head, 'first', kept)
 end
 
-local function store_episodes_and_jobs(user, at, seqs, stamp)
-  local first_job = at + 2 + 4 * tonumber(ARGV[at + 1])
-  local stored = false
-  for i = at + 2, first_job - 1, 4 do
-    local id, seq = ARGV[i], seqs[ARGV[i]:sub(2)]
-    if seq and not is_buried(user, id) and call('HEXISTS', user .. ':records', id) == 0 then
-      put_record(user, id, ARGV[i + 1] .. seq .. ARGV[i + 2], ARGV[i + 3])
-      stored = true
-    end
-  end
-  if stored then
-    list_user(user, ARGV[at], stamp)
-  end
-  for i = first_job, #ARGV, 2 do
-    queue_job(user, ARGV[i], ARGV[i + 1])
-  end
-end
-
-local function append(numbers, name, frame)
-  local now, expires, renew, stamp, max_messages, summarised, first_seq, count =
-    numbers:match('^(%S+) (%S+) (%S+) (%S+) (%S+) (%S+) (%S+) (%S+)$')
-  local thread, rest = open_thread(KEYS[1], now), FIRST_MESSAGE + tonumber(count)
+-- The frame is "" to keep the stored one, or `<incarnation that it is for, if any>=<frame>`.
+-- Gives the reply, and if it stored any messages, the thread and those.
+local function append(now, expires, renew, stamp, max_messages, summarised, first_seq, count, name, frame)
+  local thread = open_thread(KEYS[1], now)
   local had_deletions = call('EXISTS', thread.user .. ':tombstones') == 1
-  local fence = had_deletions and fence_of(thread)
-  if fence and fence ~= '0' and tonumber(stamp) <= tonumber(fence) then
-    return 'fenced ' .. fence
+  local refusal = had_deletions and fenced(thread, stamp)
+  if refusal then
+    return refusal
   end
 
   local fresh = {}
-  for i = FIRST_MESSAGE, rest - 1 do
+  for i = FIRST_MESSAGE, FIRST_MESSAGE + count - 1 do
     if not (had_deletions and is_buried(thread.user, id_of(ARGV[i]))) then
       fresh[#fresh + 1] = ARGV[i]
     end
   end
   if thread.alive then
-    local held = rest > FIRST_MESSAGE and call('HGET', thread.head, add_of(ARGV[FIRST_MESSAGE]))
+    local held = count ~= '0' and call('HGET', thread.head, add_of(ARGV[FIRST_MESSAGE]))
     if held or #fresh == 0 then
-      local where = (held and held:match('%d+$') or thread.last) .. ' ' .. thread.incarnation
+      local where = (held and held:sub(CONTENT + 2) or thread.last) .. ' ' .. thread.incarnation
       if held and held:sub(1, CONTENT) ~= content_of(ARGV[FIRST_MESSAGE]) then
         return 'conflict ' .. where
       end
-      renew_thread(thread, expires, renew)
+      save_thread(thread, expires, renew)
       return 'duplicate ' .. where
     end
   elseif #fresh == 0 then
@@ -79,19 +55,20 @@ local function append(numbers, name, frame)
     create_thread(thread, name, expires, tonumber(first_seq))
   end
 
-  local seqs = {}
-  for _, message in ipairs(fresh) do
-    push_message(thread, message)
-    seqs[id_of(message)] = thread.last
+  local seq
+  for i = 1, #fresh do
+    seq = push_message(thread, fresh[i])
   end
   if frame ~= '' then
-    set_in_head(thread, 'frame', frame:sub(2))
+    local incarnation, text = frame:match('^([^=]*)=(.*)$')
+    if incarnation == '' or incarnation == thread.incarnation then
+      set_in_head(thread, 'frame', text)
+    end
   end
-  trim(thread, tonumber(max_messages), summarised)
-  save_thread(thread, stamp, expires, renew,
-    'first', thread.first, 'last', thread.last, 'largest', thread.largest)
-  if #ARGV >= rest then
-    store_episodes_and_jobs(thread.user, rest, seqs, stamp)
+  local excess = thread.last - thread.first + 1 - max_messages
+  if excess > 0 then
+    trim(thread, excess, summarised)
   end
-  return 'stored ' .. thread.last .. ' ' .. thread.incarnation
+  save_thread(thread, expires, renew, 'stamp', later(thread.stamp, stamp))
+  return 'stored ' .. seq .. ' ' .. thread.incarnation, thread, fresh
 end

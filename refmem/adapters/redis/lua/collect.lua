@@ -5,7 +5,7 @@ local visit = {}
 function visit.t(user, digest, now)
   local thread = open_thread(user .. ':' .. digest, now)
   if thread.alive then
-    collect_at(thread, thread.expires)
+    collect_later(thread)
   else
     drop_thread(thread)
   end

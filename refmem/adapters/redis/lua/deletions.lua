@@ -3,7 +3,7 @@
 
 local function seq_of(thread, id)
   local held = call('HGET', thread.head, add_of(id))
-  local seq = held and tonumber(held:match('%d+$'))
+  local seq = held and tonumber(held:sub(CONTENT + 2))
   local message = seq and message_at(thread, seq)
   while message and add_of(message) == add_of(id) do
     if id_of(message) == id then
@@ -32,9 +32,10 @@ local function take_out(thread, seq)
   local gone = table.remove(moved)
   thread.last = seq - 1
   call('HDEL', thread.head, add_of(gone))
+  call('HSET', thread.head, 'last', thread.last)
   local previous = message_at(thread, thread.last)
   if previous then
-    place_message(thread, previous, thread.last)
+    call('HSET', thread.head, add_of(previous), content_of(previous) .. ' ' .. thread.last)
   end
   if is_instruction(gone) then
     set_in_head(thread, 'instruction', instruction_before(thread, seq))
@@ -55,7 +56,7 @@ local function remove(now, expires, renew, stamp, replayed, keep_until, id, job_
   local found = seq and (seq == thread.last or replayed == '1')
   if found then
     take_out(thread, seq)
-    save_thread(thread, stamp, expires, renew, 'last', thread.last, 'incarnation', new_incarnation())
+    save_thread(thread, expires, renew, 'stamp', later(thread.stamp, stamp), 'incarnation', new_incarnation())
   end
   if found or replayed == '1' then
     for _, name in ipairs({ 'i' .. id, 'ie' .. id }) do
@@ -65,6 +66,12 @@ local function remove(now, expires, renew, stamp, replayed, keep_until, id, job_
     queue_job(thread.user, job_id, job)
   end
   return found and 1 or 0
+end
+
+local function drop_thread(thread)
+  call('HDEL', thread.user .. ':threads', thread.digest)
+  call('ZREM', shard_of(thread.user) .. 'litter', litter('t', thread.user, thread.digest))
+  unlink_keys(thread.stem)
 end
 
 -- Drops a thread. Messages above the fence, which only a replay meets, start a new one.
@@ -82,7 +89,7 @@ local function cut_thread(thread, fence)
     for _, message in ipairs(spared) do
       push_message(thread, message)
     end
-    save_thread(thread, stamp, thread.expires, '0', 'last', thread.last, 'largest', thread.largest)
+    save_thread(thread, thread.expires, '0', 'stamp', stamp)
   end
   return #spared > 0
 end

@@ -22,23 +22,25 @@ local function read_part(now, expires, renew, command, part, ...)
   if not thread.alive then
     return {}
   end
-  renew_thread(thread, expires, renew)
+  save_thread(thread, expires, renew)
   return call(command, thread.stem .. part, ...) or {}
 end
 
 local function write_part(now, expires, renew, stamp, name, part, write)
   local thread = open_thread(KEYS[1], now)
-  local fence = fence_of(thread)
-  if fence ~= '0' and tonumber(stamp) <= tonumber(fence) then
-    return 'fenced ' .. fence
+  local refusal = fenced(thread, stamp)
+  if refusal then
+    return refusal
   end
   if not thread.alive then
     create_thread(thread, name, expires, 1)
   end
-  local key = thread.stem .. part
-  write(key)
-  thread.parts = thread.parts:gsub(part, '') .. (call('EXISTS', key) == 1 and part or '')
-  save_thread(thread, stamp, expires, renew, 'parts', thread.parts)
+  write(thread.stem .. part)
+  thread.parts = {}
+  for _, each in ipairs({ ':state', ':events' }) do
+    thread.parts[#thread.parts + 1] = call('EXISTS', thread.stem .. each) == 1 and each or nil
+  end
+  save_thread(thread, expires, renew, 'stamp', later(thread.stamp, stamp), 'parts', table.concat(thread.parts))
   return 'stored'
 end
 

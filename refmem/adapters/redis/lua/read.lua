@@ -25,35 +25,31 @@ local function page_of(thread, from, to)
   return chunks, math.max(0, to - from + 1)
 end
 
-local function read(numbers, cursor)
-  local now, expires, renew, limit, before = numbers:match('^(%S+) (%S+) (%S+) (%S+) (%S+)$')
+-- The last four arguments are the reader's cursor, if it has one.
+local function read(now, expires, renew, limit, before, incarnation, revision, seq, id)
   local thread = open_thread(KEYS[1], now)
   if not thread.alive then
     return ''
   end
-  renew_thread(thread, expires, renew)
+  save_thread(thread, expires, renew)
 
-  local to = math.min(thread.last, tonumber(before) - 1)
-  local from = math.max(thread.first, to - tonumber(limit) + 1)
-  local incarnation, revision, seq, id = cursor:match('^(%S*) (%S+) (%S+) (.*)$')
-  local continues = false
-  if incarnation == thread.incarnation and to == thread.last and tonumber(seq) + 1 >= from then
-    local message = message_at(thread, tonumber(seq))
+  local newest = message_at(thread, thread.last)
+  local to = before == '' and thread.last or math.min(thread.last, before - 1)
+  local from, continues = math.max(thread.first, to - limit + 1), false
+  seq = tonumber(seq)
+  if incarnation == thread.incarnation and to == thread.last and seq + 1 >= from then
+    local message = seq == to and newest or message_at(thread, seq)
     continues = message and id_of(message) == id
   end
-  if continues then
-    from = tonumber(seq) + 1
-  end
 
-  local lines, owed = page_of(thread, from, to)
+  local lines, owed = page_of(thread, continues and seq + 1 or from, to)
   local has_head = not (continues and revision == thread.revision)
   if has_head then
     local head = call('HMGET', thread.head, 'summary', 'instruction', 'frame')
     table.insert(lines, 1, (head[1] or '') .. '\n' .. (head[2] or '') .. '\n' .. (head[3] or ''))
   end
-  local newest = message_at(thread, thread.last)
-  table.insert(lines, 1, string.format('%s %s %d %d %s %s %d %d %d %d',
+  table.insert(lines, 1, string.format('%s %s %d %d %s %s %s %s %d %d',
     thread.incarnation, thread.revision, thread.first, thread.last, newest and id_of(newest) or '',
-    summary_work(thread), continues and 1 or 0, has_head and 1 or 0, to, owed))
+    summary_work(thread), continues and '1' or '0', has_head and '1' or '0', to, owed))
   return table.concat(lines, '\n')
 end

@@ -15,3 +15,9 @@ local function fence_of(thread)
   local fences = call('HMGET', thread.user .. ':tombstones', 'user', 't' .. thread.digest)
   return later(fences[1] or '0', fences[2])
 end
+
+-- The reply to a write that is no newer than a deletion.
+local function fenced(thread, stamp)
+  local fence = fence_of(thread)
+  return fence ~= '0' and tonumber(stamp) <= tonumber(fence) and 'fenced ' .. fence
+end

@@ -1,0 +1,31 @@
+-- `Threads.append`, for an add that brings episodes or jobs. After its messages come the scope and
+-- the number of episodes, then each episode as four values (id, its JSON before and after the seq,
+-- vector), then each job as two (id, text).
+
+local function append_with_work(...)
+  local reply, thread, messages = append(...)
+  if not thread then
+    return reply
+  end
+  local user, stamp, at = thread.user, select(4, ...), FIRST_MESSAGE + select(8, ...)
+  local seqs = {}
+  for i, message in ipairs(messages) do
+    seqs['e' .. id_of(message)] = thread.last - #messages + i
+  end
+
+  local first_job, stored = at + 2 + 4 * ARGV[at + 1], false
+  for i = at + 2, first_job - 1, 4 do
+    local id = ARGV[i]
+    if seqs[id] and not is_buried(user, id) and call('HEXISTS', user .. ':records', id) == 0 then
+      put_record(user, id, ARGV[i + 1] .. seqs[id] .. ARGV[i + 2], ARGV[i + 3])
+      stored = true
+    end
+  end
+  if stored then
+    list_user(user, ARGV[at], stamp)
+  end
+  for i = first_job, #ARGV, 2 do
+    queue_job(user, ARGV[i], ARGV[i + 1])
+  end
+  return reply
+end

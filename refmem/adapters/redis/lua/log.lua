@@ -1,0 +1,66 @@
+-- Writing to a thread. An id starts with 20 digits that name its add and 12 that digest the add's
+-- content. Under "+" and the first 20, the head has the next 12 and the seq of the add's last message.
+
+local ADD, CONTENT = 20, 12
+
+local function is_instruction(message)
+  local at = 0
+  for _ = 1, 3 do
+    at = message:find(' ', at + 1, true)
+  end
+  return message:sub(at + 1, at + 1) == 'i'
+end
+
+local function add_of(id)
+  return '+' .. id:sub(1, ADD)
+end
+
+local function content_of(id)
+  return id:sub(ADD + 1, ADD + CONTENT)
+end
+
+local function unlink_keys(stem)
+  local keys = { stem .. ':head', stem .. ':log', stem .. ':state', stem .. ':events' }
+  if call('EXISTS', unpack(keys)) > 0 then
+    call('UNLINK', unpack(keys))
+  end
+end
+
+local function create_thread(thread, name, expires, first)
+  unlink_keys(thread.stem)
+  thread.alive, thread.incarnation = true, new_incarnation()
+  thread.expires, thread.deadline, thread.stamp = expires, tonumber(expires), '0'
+  thread.first, thread.last, thread.largest, thread.parts = first, first - 1, 1, {}
+  call('HSET', thread.head, 'incarnation', thread.incarnation, 'revision', 0, 'first', first,
+    'last', thread.last, 'expires', expires, 'stamp', 0, 'largest', 1)
+  call('HSET', thread.user .. ':threads', thread.digest, name)
+  collect_later(thread)
+end
+
+-- For the summary, the instruction and the frame, which readers cache. "" removes one.
+local function set_in_head(thread, name, value)
+  if (call('HGET', thread.head, name) or '') ~= value then
+    if value == '' then
+      call('HDEL', thread.head, name)
+    else
+      call('HSET', thread.head, name, value)
+    end
+    call('HINCRBY', thread.head, 'revision', 1)
+  end
+end
+
+-- Gives the message's seq, as text.
+local function push_message(thread, message)
+  call('RPUSH', thread.log, message)
+  thread.last = thread.last + 1
+  local seq = string.format('%d', thread.last)
+  call('HSET', thread.head, 'last', seq, add_of(message), content_of(message) .. ' ' .. seq)
+  if #message > thread.largest then
+    thread.largest = #message
+    call('HSET', thread.head, 'largest', #message)
+  end
+  if is_instruction(message) then
+    set_in_head(thread, 'instruction', seq .. ' ' .. message)
+  end
+  return seq
+end
