@@ -5,6 +5,9 @@
 Each file holds one {"messages": [...]} a line. A context is built before each of the assistant's
 messages, through the public interface, and judged by properties/context_checker.py, which shares
 no code with the builder. It exits with 1 if any is at fault or the estimate misses its bounds.
+
+Providers do not say what a tool call costs, so each bound is held against the reading that is
+hardest to meet: "never below" against all that is sent, and the median against the words alone.
 """
 
 import argparse
@@ -14,29 +17,49 @@ import json
 import statistics
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import tiktoken
 
 import refmem
 from properties import context_checker as checker
+from properties.context_checker import Count, Log
 from refmem.domain.tokens import estimate
 
 BUDGETS = (2000, 3000, 8000)
 MOST_OVER_CL100K = 1.5
+COLUMNS = ("contexts", "faulty", "truncated", "omitting", "summarised", "recalling")
 
 
-def exact(encoding):
+def exact(encoding: str) -> Count:
     encode = tiktoken.get_encoding(encoding).encode_ordinary
     return functools.cache(lambda text: len(encode(text)))
 
 
-def model_calls(dialogues, budget, layers, tokenizer):
+def all_that_is_sent(messages: Log, count: Count) -> int:
+    """OpenAI's published formula, over every field, with tool calls as their JSON."""
+    values = (value for message in messages for value in message.values() if value)
+    texts = (value if isinstance(value, str) else json.dumps(value) for value in values)
+    return 3 + sum(3 + ("name" in message) for message in messages) + sum(map(count, texts))
+
+
+def words_alone(messages: Log, count: Count) -> int:
+    """That formula over no more than the text, and the names and arguments of calls."""
+    calls = [call["function"] for message in messages for call in message.get("tool_calls") or []]
+    texts = [*map(checker.text, messages), *(c[k] for c in calls for k in ("name", "arguments"))]
+    return 3 + 3 * len(messages) + sum(map(count, texts))
+
+
+def model_calls(
+    dialogues: list[Log], budget: int, layers: bool, tokenizer: str | None
+) -> Iterator[tuple[refmem.Context, Log]]:
     """Each context with the log so far. `layers` switches summaries and long-term memory on."""
     policy = refmem.Policy(budget, summarize_at=0.8 if layers else None, long_term=layers)
     with refmem.Memory(policy=policy, tokenizer=tokenizer, background=False) as memory:
         for number, messages in enumerate(dialogues):
-            thread = memory.user(f"user {number}").thread("chat")
+            # Users come back, so that there are earlier conversations to recall.
+            thread = memory.user(f"user {number // 4}").thread(f"chat {number}")
             for at, message in enumerate(messages):
                 if message["role"] == "assistant":
                     yield thread.context(), messages[:at]
@@ -44,45 +67,37 @@ def model_calls(dialogues, budget, layers, tokenizer):
                 memory.flush()
 
 
-def check(path):
+def check(path: Path) -> bool:
     """Prints the figures of one file, and returns whether all is well."""
-    dialogues = [json.loads(line)["messages"] for line in path.read_text("utf-8").splitlines()]
+    dialogues = [json.loads(line)["messages"] for line in path.read_bytes().splitlines()]
     cl100k, o200k = exact("cl100k_base"), exact("o200k_base")
     counters = {None: functools.cache(estimate), "tiktoken:cl100k_base": cl100k}
-    columns = ("contexts", "faulty", "truncated", "omitting", "summarised", "recalling")
-    print(f"\n{path.name}\n{'tokenizer':<9} budget layers", *(f"{name:>10}" for name in columns))
-    over_cl100k, over_o200k, faulty = [], [], 0
+    print(f"\n{path.name}\n{'tokenizer':<9} budget layers", *(f"{name:>10}" for name in COLUMNS))
+    estimated, faulty = [], 0
     for tokenizer, budget, layers in itertools.product(counters, BUDGETS, (False, True)):
-        seen = Counter()
-        for context, log in model_calls(dialogues, budget, layers, tokenizer):
-            faults = checker.faults(context, log, budget, counters[tokenizer])
+        seen: Counter[str] = Counter()
+        for made, log in model_calls(dialogues, budget, layers, tokenizer):
+            faults = checker.faults(made, log, budget, counters[tokenizer])
             if faults and not seen["faulty"]:
                 print(f"after {len(log)} messages, {faults[0]}", file=sys.stderr)
-            found = (
-                1,
-                faults,
-                context.truncated,
-                context.omitted,
-                context.summary,
-                context.memories,
-            )
-            seen.update(itertools.compress(columns, found))
-            if tokenizer is None:
-                over_cl100k.append(context.tokens / checker.billed(context.messages, cl100k))
-                over_o200k.append(context.tokens / checker.billed(context.messages, o200k))
-        label = (
-            f"{'cl100k' if tokenizer else 'estimate':<9} {budget:>6} {'on' if layers else 'off':>6}"
-        )
-        print(label, *(f"{seen[name]:>10}" for name in columns), flush=True)
+            found = (True, faults, made.truncated, made.omitted, made.summary, made.memories)
+            seen.update(itertools.compress(COLUMNS, found))
+            estimated += [] if tokenizer else [made]
+        name, switch = "cl100k" if tokenizer else "estimate", "on" if layers else "off"
+        print(f"{name:<9} {budget:>6} {switch:>6}", *(f"{seen[c]:>10}" for c in COLUMNS))
         faulty += seen["faulty"]
-    for name, ratios in (("cl100k", over_cl100k), ("o200k", over_o200k)):
-        least, median, most = min(ratios), statistics.median(ratios), max(ratios)
-        print(f"estimate / {name}: least {least:.2f}, median {median:.2f}, most {most:.2f}")
-    errs_high = min(over_cl100k + over_o200k) >= 1
-    return not faulty and errs_high and statistics.median(over_cl100k) <= MOST_OVER_CL100K
+
+    least, median = {}, {}
+    for name, count in (("cl100k", cl100k), ("o200k", o200k)):
+        least[name] = min(c.tokens / all_that_is_sent(c.messages, count) for c in estimated)
+        median[name] = statistics.median(
+            c.tokens / words_alone(c.messages, count) for c in estimated
+        )
+        print(f"estimate / {name}: least {least[name]:.2f}, median {median[name]:.2f}")
+    return not faulty and min(least.values()) >= 1 and median["cl100k"] <= MOST_OVER_CL100K
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
     verdicts = [check(path) for path in parser.parse_args().files]

@@ -6,12 +6,30 @@ with no thought for speed. `faults` returns what is wrong, in words, and [] for 
 """
 
 import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+Message = dict[str, Any]
+Log = list[Message]
+Count = Callable[[str], int]
+Place = tuple[int, str]  # where in the log a call or a result is, and its id
+Pairs = dict[Place, Place]
+Sent = list[tuple[Message, int]]  # each with how many of the log's messages it stands for
 
 THINKING = ("thinking", "redacted_thinking")
 MARKER = "truncated"
 
 
-def faults(context, log, max_tokens, count, *, system=None, tools=None, max_messages=None):
+def faults(
+    context: Any,
+    log: Log,
+    max_tokens: int,
+    count: Count,
+    *,
+    system: str | None = None,
+    tools: object = None,
+    max_messages: int | None = None,
+) -> list[str]:
     """`log` is every message that was added, and `count` is the tokenizer in use."""
     return [
         *budget_faults(context, max_tokens, count, tools),
@@ -24,26 +42,26 @@ def faults(context, log, max_tokens, count, *, system=None, tools=None, max_mess
 # What a message is
 
 
-def blocks(message, *types):
+def blocks(message: Message, *types: str) -> list[Message]:
     content = message.get("content")
     found = content if isinstance(content, list) else []
     return [block for block in found if not types or block["type"] in types]
 
 
-def text(message):
+def text(message: Message) -> str:
     content = message.get("content")
     return (
         content if isinstance(content, str) else "\n".join(b.get("text", "") for b in content or [])
     )
 
 
-def call_ids(message):
+def call_ids(message: Message) -> list[str]:
     if message.get("type") == "function_call":
         return [message["call_id"]]
     return [call["id"] for call in (message.get("tool_calls") or []) + blocks(message, "tool_use")]
 
 
-def result_ids(message):
+def result_ids(message: Message) -> list[str]:
     if message.get("type") == "function_call_output":
         return [message["call_id"]]
     if message.get("role") == "tool":
@@ -51,29 +69,29 @@ def result_ids(message):
     return [block["tool_use_id"] for block in blocks(message, "tool_result")]
 
 
-def is_instruction(message):
+def is_instruction(message: Message) -> bool:
     return message.get("role") in ("system", "developer")
 
 
-def is_empty(message):
+def is_empty(message: Message) -> bool:
     others = [block for block in blocks(message) if block["type"] not in THINKING]
     media = [block for block in others if "text" not in block]
     said = text(message).strip() or media or call_ids(message) or result_ids(message)
     return "role" in message and not said
 
 
-def is_question(message):
+def is_question(message: Message) -> bool:
     return message.get("role") == "user" and not result_ids(message) and not is_empty(message)
 
 
 # Within budget
 
 
-def price(message, count):
+def price(message: Message, count: Count) -> int:
     return 4 + _fields_price(message, count)
 
 
-def _fields_price(fields, count):
+def _fields_price(fields: Message, count: Count) -> int:
     total = 0
     for name, value in fields.items():
         if name in ("signature", "encrypted_content"):
@@ -85,7 +103,7 @@ def _fields_price(fields, count):
     return total
 
 
-def _value_price(value, count):
+def _value_price(value: Any, count: Count) -> int:
     if isinstance(value, list):
         return sum(1 + _value_price(each, count) for each in value)
     if not isinstance(value, dict):
@@ -95,17 +113,7 @@ def _value_price(value, count):
     return count(value["text"]) if "text" in value else 4 + _fields_price(value, count)
 
 
-def billed(messages, count):
-    """The least that a provider charges, by OpenAI's published formula."""
-    total = 3
-    for message in messages:
-        total += 3 + count(text(message))
-        for call in message.get("tool_calls") or []:
-            total += count(call["function"]["name"]) + count(call["function"]["arguments"])
-    return total
-
-
-def budget_faults(context, max_tokens, count, tools):
+def budget_faults(context: Any, max_tokens: int, count: Count, tools: object) -> Iterator[str]:
     cost = 3 + sum(price(message, count) for message in context.messages)
     cost += 4 + count(json.dumps(tools, ensure_ascii=False)) if tools else 0
     if cost != context.tokens:
@@ -117,13 +125,14 @@ def budget_faults(context, max_tokens, count, tools):
 # Valid
 
 
-def validity_faults(messages):
+def validity_faults(messages: Log) -> Iterator[str]:
     turns = messages[1:] if messages and is_instruction(messages[0]) else messages
     if any(map(is_instruction, turns)):
         yield "an instruction is not first"
     if turns and not is_question(turns[0]):
         yield "it does not open on a user message"
-    owed, previous = [], {}
+    owed: list[str] = []
+    previous: Message = {}
     for at, message in enumerate(turns):
         if is_empty(message) or any(not b["text"].strip() for b in blocks(message, "text")):
             yield f"message {at} is empty"
@@ -146,14 +155,12 @@ def validity_faults(messages):
         yield "it ends on an unanswered call or on reasoning"
 
 
-def _from_model(message):
-    return message.get("role") == "assistant" or message.get("type") in (
-        "reasoning",
-        "function_call",
-    )
+def _from_model(message: Message) -> bool:
+    is_item = message.get("type") in ("reasoning", "function_call")
+    return is_item or message.get("role") == "assistant"
 
 
-def instruction_faults(context, log, system):
+def instruction_faults(context: Any, log: Log, system: str | None) -> Iterator[str]:
     given = [text(message) for message in log if is_instruction(message)]
     wanted = system if system is not None else given[-1] if given else ""
     first = context.messages[: len(context.messages) - len(context.turns)]
@@ -169,11 +176,12 @@ def instruction_faults(context, log, system):
 # Full
 
 
-def expected_turns(log):
+def expected_turns(log: Log) -> list[tuple[int, Sent]]:
     """For each user message: its place in the log, and the messages that may be sent for it."""
     answer = pairs(log)
     answering = {at for at, _ in answer.values()}
-    turns, due = [], []
+    turns: list[tuple[int, Sent]] = []
+    due: list[Place] = []
     for at, message in enumerate(log):
         if is_instruction(message) or (
             at in answering and _turn(log, at) != _home(log, answer, at)
@@ -192,9 +200,9 @@ def expected_turns(log):
     return turns
 
 
-def pairs(log):
-    """(where a call is, its id) -> (where its result is, its id)."""
-    answer = {}
+def pairs(log: Log) -> Pairs:
+    """The result of each call that has one."""
+    answer: Pairs = {}
     for at, message in enumerate(log):
         for call in result_ids(message):
             callers = [before for before in range(at) if call in call_ids(log[before])]
@@ -203,15 +211,15 @@ def pairs(log):
     return answer
 
 
-def _turn(log, at):
+def _turn(log: Log, at: int) -> int:
     return sum(map(is_question, log[: at + 1]))
 
 
-def _home(log, answer, at):
+def _home(log: Log, answer: Pairs, at: int) -> int:
     return max(_turn(log, call) for (call, _), (result, _) in answer.items() if result == at)
 
 
-def _sendable(log, at, answer):
+def _sendable(log: Log, at: int, answer: Pairs) -> Message | None:
     message = dict(log[at])
     if message.get("type") == "reasoning":
         later = [n for n in range(at + 1, len(log)) if not is_instruction(log[n])]
@@ -234,8 +242,8 @@ def _sendable(log, at, answer):
     return None if is_empty(message) else message
 
 
-def _answers(log, due):
-    """The messages that hold these results, each with how many of the log's it stands for."""
+def _answers(log: Log, due: list[Place]) -> Sent:
+    """The messages that hold these results."""
     places = sorted({at for at, _ in due})
     if not blocks(log[places[0]], "tool_result"):
         return [(log[at], 1) for at in places]
@@ -245,13 +253,15 @@ def _answers(log, due):
     return [({"role": "user", "content": results + rest}, len(places))]
 
 
-def unthinking(message):
+def unthinking(message: Message) -> Message:
     if not blocks(message):
         return message
     return {**message, "content": [b for b in blocks(message) if b["type"] not in THINKING]}
 
 
-def window_faults(context, log, max_tokens, count, max_messages):
+def window_faults(
+    context: Any, log: Log, max_tokens: int, count: Count, max_messages: int | None
+) -> Iterator[str]:
     turns = expected_turns(log)
     said = [at for at, message in enumerate(log) if not is_instruction(message)]
     window = [m for m in context.turns if not text(m).startswith("<memory>")]
@@ -264,7 +274,8 @@ def window_faults(context, log, max_tokens, count, max_messages):
         yield from _truncation_faults(context, window, live, max_tokens, count)
         return
 
-    first, expected = len(turns), []
+    first = len(turns)
+    expected: Sent = []
     while first and len(expected) < len(window):
         first -= 1
         expected = turns[first][1] + expected
@@ -291,7 +302,9 @@ def window_faults(context, log, max_tokens, count, max_messages):
             yield f"a further turn of {more} tokens would fit"
 
 
-def _truncation_faults(context, window, live, max_tokens, count):
+def _truncation_faults(
+    context: Any, window: Log, live: Log, max_tokens: int, count: Count
+) -> Iterator[str]:
     questions = [at for at, message in enumerate(window) if is_question(message)]
     if not questions:
         yield "the live turn was dropped"

@@ -21,7 +21,7 @@ from refmem.domain.log import Head, Summary
 from refmem.domain.policy import Policy
 from refmem.domain.records import Record, public
 from refmem.domain.scope import Scope, digest
-from refmem.domain.signatures import seal_of, still_valid
+from refmem.domain.signatures import seal_of, still_valid, unsigned
 from refmem.domain.transcript import Transcript
 from refmem.domain.turns import Item, Turn, read, showing
 from refmem.domain.values import compact_json, copied
@@ -116,6 +116,11 @@ def build_context(
         turns = _candidates(transcript, summary.through_seq)
         layout = lay_out(budget, turns, summary.text, memories)
         layout = _with_valid_reasoning(layout, budget, transcript, logged)
+        if layout.truncated and turns[-1].signed_tokens and not layout.window[-1].signed_tokens:
+            # The reasoning is lost in any case, so nothing need be cut to make room for it.
+            live = showing(turns[-1].items, tuple(map(unsigned, turns[-1].shown)))
+            layout = lay_out(budget, (*turns[:-1], live), summary.text, memories)
+            layout = _with_valid_reasoning(layout, budget, transcript, logged)
 
     opening, window, truncated = layout
     if summary.text and not opening.summary:

@@ -22,7 +22,7 @@ from refmem.domain.costs import IMAGE_TOKENS
 from refmem.domain.formats import Message
 from refmem.domain.signatures import unsigned
 from refmem.domain.tokens import Tokenizer
-from refmem.domain.turns import Item, Turn, rewritten, showing, turn_of
+from refmem.domain.turns import Item, Turn, answering, rewritten, showing, turn_of
 from refmem.domain.values import compact_json
 
 _ALL = sys.maxsize
@@ -95,7 +95,7 @@ def shortened(turn: Turn, room: int, count: Tokenizer, *, text_too: bool = True)
 
 def _cut(turn: Turn, keep: _Keep, count: Tokenizer) -> Turn:
     calls = [item.seq for item in turn.shown if item.calls]
-    answered_before = [i.seq for i in turn.items if i.results and calls and i.seq < calls[-1]]
+    answered_before = [seq for seq in answering(turn.items) if calls and seq < calls[-1]]
     gone = set(answered_before[: max(0, len(answered_before) - keep.earlier_results)])
     if gone:  # without their results, the calls are left out like any that was never answered
         turn = turn_of(tuple(item for item in turn.items if item.seq not in gone), count)

@@ -4,13 +4,15 @@ An estimate that is too low overflows the model's context, and one that is too h
 the window. "Characters divided by four" is too low for JSON, ids and code, and counts a quarter of
 Chinese. This follows how byte-pair encodings such as cl100k and o200k work instead:
 
-- They first split text where letters, digits and punctuation meet, so each such run has a price.
+- They first split text where letters, digits and punctuation meet, so no such run is less than
+  one token.
 - Within a run, the rarer a letter is in English, the more often it starts a new token.
 - Outside ASCII a character can take a token for each of its bytes, unless it is a common one.
 
 It runs on every message, so Python never loops over the text: tables and built-ins do.
 """
 
+import re
 from collections.abc import Callable
 from string import ascii_lowercase, ascii_uppercase, digits, punctuation
 
@@ -18,8 +20,10 @@ Tokenizer = Callable[[str], int]
 
 _TOKEN = 32  # prices are in 32nds of a token
 _RUN = 16  # for each bit of a run's kind
-_LONG_WORD, _LONG_WORD_PRICE = b"\1" * 11, 2 * _TOKEN  # seldom English, and so seldom one token
-_MARGIN = 2 * _TOKEN
+_LONG_WORD, _LONG_WORD_PRICE = b"\1" * 11, 4 * _TOKEN  # seldom English, and so seldom one token
+_LONE_SPACE = re.compile(rb" (?: +|[\xe3-\xe9])")  # an indent, or a space before Chinese
+_LONE_SPACE_PRICE = 40
+_MARGIN_TOKENS = 2
 
 
 def _table(default: int, values: dict[str, int]) -> bytes:
@@ -37,8 +41,8 @@ _PRICES = _table(
         "uv": 12,
         "kjqxz": 30,
         ascii_uppercase: 20,
-        digits: 11,
-        punctuation: 24,
+        digits: 16,
+        punctuation: 30,
         "\"',.:{}*-_=#": 8,  # these join their neighbours, in JSON and Markdown
         " ": 1,
         "\n\r\t": 11,
@@ -54,7 +58,7 @@ _KINDS = _table(
         ascii_uppercase: 0b10,
         punctuation: 0b100,
         "\n\r\t": 0b1000,
-        digits: 0b1110000,  # the space before a number is a token of its own
+        digits: 0b110000,  # the space before a number is a token of its own
     },
 )
 
@@ -80,16 +84,18 @@ _COMMON = frozenset(
     "입자작장재적전정제져조주지진째체출치크태터턴트튼하한할함해호화환회！（），－．／０１２３４"
     "５６７８９：；＞？＾～･￥"
 )
-_COMMON_SAVES = 62
+_COMMON_SAVES = 60
 
 
 def estimate(text: str) -> int:
     data = text.encode("utf-8", "replace")
     kinds = data.translate(_KINDS)
     bits = int.from_bytes(kinds, "little")
-    run_starts = bits & ~(bits << 8)
-    price = sum(data.translate(_PRICES)) + _RUN * run_starts.bit_count()
+    runs = (bits & ~(bits << 8)).bit_count()  # a run starts where a byte's kind is new
+    price = sum(data.translate(_PRICES)) + _RUN * runs
     price += _LONG_WORD_PRICE * kinds.count(_LONG_WORD)
-    if len(data) > len(text):
+    if wide := not text.isascii():
         price -= _COMMON_SAVES * sum(map(_COMMON.__contains__, text))
-    return (price + _MARGIN) // _TOKEN if text else 0
+    if wide or "  " in text:
+        price += _LONE_SPACE_PRICE * len(_LONE_SPACE.findall(data))
+    return max(price // _TOKEN, runs) + _MARGIN_TOKENS if text else 0

@@ -150,7 +150,7 @@ class Transcript(NamedTuple):
 
 def _home(item: Item, live_seq: int, unanswered: dict[str, int]) -> int:
     """The turn that a call or a result belongs to. A late result goes back to its call."""
-    homes = [unanswered.pop(call, live_seq) for call, _ in item.results]
+    homes = [unanswered.pop(call) for call, _ in item.results if call in unanswered]
     unanswered.update((call, live_seq) for call, _ in item.calls)
     return max(homes, default=live_seq)
 

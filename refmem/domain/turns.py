@@ -108,9 +108,14 @@ class _Answer(NamedTuple):
     result: Message  # the item's message, or one block of it
 
 
+def answering(items: Sequence[Item]) -> list[int]:
+    """The seqs of the messages that answer a call among `items`, in order."""
+    return sorted({answer.item.seq for answer in _paired(items).values()})
+
+
 def _arranged(items: Sequence[Item], count: Tokenizer) -> Iterator[Item]:
     answers = _paired(items)
-    answering = {answer.item.seq for answer in answers.values()}
+    answer_seqs = {answer.item.seq for answer in answers.values()}
     reasoning: list[Item] = []  # waiting to see whether what it led to is shown
     due: list[_Answer] = []
     for item in items:
@@ -120,7 +125,7 @@ def _arranged(items: Sequence[Item], count: Tokenizer) -> Iterator[Item]:
         if item.message.get("type") == "reasoning":
             reasoning.append(item)
             continue
-        shown = None if item.seq in answering else _less_unpaired(item, answers, count)
+        shown = None if item.seq in answer_seqs else _less_unpaired(item, answers, count)
         if shown:
             yield from reasoning if item.role != "tool" else ()
             yield shown

@@ -34,8 +34,8 @@ def window_of(turns: Sequence[Turn], room: int, max_messages: int | None) -> Seq
 
 def messages_of(window: Sequence[Turn]) -> list[Message]:
     """Copies, so that a caller who edits them changes no later context."""
-    messages: list[Message] = []
-    for turn in window:
-        for message in turn.messages:
-            messages.append(message.copy() if turn.simple else copied(message))
-    return messages
+    return [
+        message.copy() if turn.simple else copied(message)
+        for turn in window
+        for message in turn.messages
+    ]

@@ -52,7 +52,7 @@ def test_recalled_records_can_stand_by_the_live_turn_so_that_the_start_stays_the
 
 def test_what_is_in_the_window_is_not_recalled_until_it_leaves(open_memory):
     thread = open_memory(summarize_at=None).user("alice").thread("monday")
-    thread.add([user("The parcel was crushed"), *small_talk(30), user("About that parcel")])
+    thread.add([user("The parcel was crushed"), *small_talk(30), user("That parcel again")])
     assert thread.context().memories == ()
     assert [each.text for each in thread.context(max_tokens=300).memories] == [
         "The parcel was crushed"

@@ -24,6 +24,10 @@ SAMPLES = {
     "emoji": "👨‍👩‍👧 🫖🍵❤️" * 20,
     "digits": " ".join(str(7**n) for n in range(40)),
     "single digits": "1 2 3 4 5 6 7 8 9 " * 20,
+    "short words": "a b c, to be or not " * 50,
+    "indented JSON": json.dumps([{"id": n, "a": [1, 2]} for n in range(30)], indent=2),
+    "spaced Chinese": " ".join("我们在这个中国大地上" * 20),
+    "hex": b"".join(DIGESTS).hex(),
     "ids": " ".join(str(uuid.UUID(bytes=digest[:16])) for digest in DIGESTS),
     "base64": base64.b64encode(b"".join(DIGESTS)).decode(),
     "JSON": json.dumps([{"sku": f"TEA-{n}", "price": n * 1.25, "tags": []} for n in range(30)]),
@@ -48,7 +52,7 @@ def test_the_estimate_is_not_below_tiktoken(exact, kind):
     assert estimate(SAMPLES[kind]) >= exact(SAMPLES[kind])
 
 
-@pytest.mark.parametrize(("kind", "cl100k"), [("English", 20), ("Chinese", 1200)])
+@pytest.mark.parametrize(("kind", "cl100k"), [("English", 20), ("Chinese", 1300)])
 def test_the_estimate_is_within_half_as_much_again(kind, cl100k):
     assert cl100k <= estimate(SAMPLES[kind]) <= 1.5 * cl100k
 

@@ -138,3 +138,8 @@ def test_a_budget_that_cannot_hold_the_instructions_says_what_to_do():
 def test_arguments_that_cannot_be_sent_are_refused(arguments):
     with pytest.raises(InvalidInput):
         window([U1], **arguments)
+
+
+def test_a_marker_does_not_count_results_that_never_had_a_call():
+    log = [user("word " * 900), result("stray"), calling("c1"), result("c1")]
+    assert window(log, max_tokens=200).messages[1:] == log[2:]
