@@ -1,0 +1,1 @@
+"""Faults on purpose: a deterministic simulator on the fakes, and scripts for real servers."""

@@ -1,0 +1,158 @@
+"""A run as a story: who did what and when, in the words of the public interface."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from chaos.simulator.history import Line, Op, Statement, words_in
+from chaos.simulator.rules import Violation
+from chaos.simulator.run import Run
+from chaos.simulator.scheduler import MS
+from refmem.domain.scope import ThreadKey
+
+_EVENTS = {
+    "outage": "the store goes down",
+    "index_outage": "the index goes down",
+    "embedder_outage": "the embedder goes down",
+    "model_outage": "the model goes down",
+    "restored": "the {} ends",
+    "lag": "the replica falls behind",
+    "failover": "the replica is promoted, without what it missed",
+    "stale_index": "the index starts to give stale answers",
+    "crash": "{} is killed",
+    "eviction": "the store evicts {}",
+    "expiry": "the clock jumps by {:+.0f} s, past every thread's life",
+    "clock_jump": "the clock jumps by {:+.0f} s",
+    "healing": "no more faults: all that is left to do is done",
+}
+_FAULTS = {
+    "refused": "{} fails before it has any effect",
+    "lost_reply": "{} lands, but its reply is lost",
+    "late": "{} times out, and will land later",
+    "stall": "the process stalls during {}",
+    "cancelled": "the caller cancels during {}",
+    "killed": "the process dies during {}",
+    "slow_model": "the model takes three seconds",
+    "nonsense": "the model talks nonsense",
+}
+_REPORTS = {
+    "failover_noticed": "notices the failover",
+    "write_replayed": "sends an acknowledged write again",
+    "write_delivered": "delivers a buffered write",
+    "write_fenced": "drops a write that is older than a deletion",
+    "deletion_deferred": "leaves the rest of the deletion to a worker",
+    "job_failed": "fails, and will try again",
+}
+_ON_USER = ("remember", "recall", "facts", "episodes", "forget", "erase", "lock", "unlock", "audit")
+_CHORES = ("work", "flush", "courier", "close", "retry_failed")
+
+
+def timeline(run: Run, violation: Violation | None = None) -> str:
+    """Up to the violation, or without one, the whole run."""
+    lines = run.history.lines
+    healing = next((line.time for line in lines if line.what == "healing"), lines[-1].time)
+    rows = []
+    for line in lines:
+        op = line.op
+        if violation and line.time > violation.op.end:
+            break
+        closing_read = op and op.start > healing and op.kind not in _CHORES
+        if closing_read and violation and op is not violation.op:
+            continue
+        if text := _told(line):
+            rows.append((line, text))
+
+    story = []
+    for at, (line, text) in enumerate(rows):
+        if line.what == "end" and line.op and line.op.kind not in _CHORES:
+            if at and rows[at - 1][0].what == "begin" and rows[at - 1][0].op is line.op:
+                story[-1] += f" {text}"
+                continue
+            text = f"… {line.op.kind} {text}"
+        story.append(f"{line.time / MS:8.1f} ms  {line.op.process if line.op else '*':8} {text}")
+    if violation:
+        story.append(f"\n{violation.rule} is broken: {violation.complaint}")
+    return "\n".join(story)
+
+
+def _told(line: Line) -> str | None:
+    _, op, what, detail = line
+    if op is None:
+        detail = _name(detail) if isinstance(detail, ThreadKey) else detail
+        return _EVENTS[what].format(detail).replace("_", " ")
+    if what == "begin":
+        return _call(op, detail)
+    if what == "end":
+        return _outcome(op)
+    if what == "report":
+        return _REPORTS.get(detail)
+    return _landing(op, *detail) if what == "call" else "! " + _FAULTS[what].format(detail)
+
+
+def _call(op: Op, says: list[Statement]) -> str | None:
+    if op.kind in _CHORES:
+        return "closes" if op.kind == "close" else None
+    where = "/".join(op.key.scope) if op.kind in _ON_USER or "cache" in op.kind else _name(op.key)
+    said = ", ".join(s.word + (f" ({s.stated})" if s.fact else "") for s in says)
+    about = said or (repr(op.about) if op.kind in ("recall", "forget") else "")
+    if says and says[0].id:
+        about += f", id={says[0].id}"
+    return f"{where} {op.kind}({about})"
+
+
+def _outcome(op: Op) -> str | None:
+    if op.error:
+        return f"raises {op.error!r}"
+    if op.kind in _CHORES:
+        return None
+    if op.outcome != "ok":
+        ends = {"pending": "buffered", "refused": "an error", "unknown": "outcome unknown"}
+        return f"→ {ends[op.outcome]}"
+    return "→ " + (", ".join(_result(op.kind, op.result)) or "ok")
+
+
+def _result(kind: str, result: Any) -> Iterator[str]:
+    if kind == "context":
+        if result.summary:
+            yield f"summary {_words(result.summary)}"
+        yield f"window {_words(json.dumps(result.turns))}"
+        if result.memories:
+            yield f"memories {[record.text for record in result.memories]}"
+    elif kind in ("facts", "episodes", "recall"):
+        yield str([r.text + ("" if r.status == "active" else f" ({r.status})") for r in result])
+    elif kind in ("messages", "state", "pop", "cache_get"):
+        yield _words(json.dumps(result))
+    elif kind in ("erase", "forget"):
+        yield "complete" if result.complete else "incomplete"
+    elif kind == "add" and result.duplicate:
+        yield "duplicate"
+    if degraded := getattr(result, "degraded", ()):
+        yield f"degraded ({', '.join(degraded)})"
+
+
+def _landing(op: Op, server: str, method: str, args: tuple[Any, ...], answer: Any) -> str | None:
+    """The calls of the ports that the story needs: mostly those that workers make."""
+    if method == "claim" and answer:
+        return f"takes a job: {answer.kind}"
+    if method == "commit_summary":
+        return f"commits a summary of {_words(args[3].text)}: {'stored' if answer else 'stale'}"
+    if method == "commit" and (args[1].put or args[1].drop):
+        edit = [f"+{record.text!r}" for record in args[1].put]
+        edit += [f"{len(args[1].drop)} dropped"] if args[1].drop else []
+        return f"commits records, {', '.join(edit)}: {'stored' if answer else 'stale'}"
+    if method == "upsert":
+        return f"writes the vectors of {[record.text for record in args[1]]}"
+    if server == "index" and method in ("delete", "erase"):
+        return "deletes vectors"
+    if method == "append" and (op.kind != "add" or op.outcome != "ok"):
+        words = _words(" ".join(entry.body for entry in args[1].entries))
+        return f"{words} reaches the store: {answer.outcome}"
+    return None
+
+
+def _name(key: ThreadKey) -> str:
+    return "/".join((*key.scope, key.thread))
+
+
+def _words(text: str) -> str:
+    return f"[{' '.join(words_in(text))}]"

@@ -1,0 +1,279 @@
+"""The servers, the processes that run refmem against them, and the events that befall both."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any, NamedTuple
+
+from chaos.simulator.history import NEVER, Failover, History, Holdings, Line, Op, words_in
+from chaos.simulator.model import FACT, Model
+from chaos.simulator.network import Client, EmbedderClient, StoreClient
+from chaos.simulator.plan import TTL_SECONDS, Setup, Step
+from chaos.simulator.scheduler import MS, SECOND, Scheduler, Task, pause
+from fakes import FakeEmbedder, FakeMilvus, FakeRedis
+from fakes.redis.keyspace import Thread
+from refmem.domain.errors import MalformedReply, Unavailable
+from refmem.domain.policy import Limits, Policy
+from refmem.domain.scope import Scope, ThreadKey
+from refmem.services.engine import Engine
+
+EPOCH = 1_893_456_000
+LEASE_SECONDS = 2.0
+
+
+class Parts(NamedTuple):
+    """What a mutant may replace."""
+
+    redis: type[FakeRedis] = FakeRedis
+    rewire: Callable[[Engine], object] = lambda engine: None
+
+
+@dataclass(eq=False)
+class Process:
+    slot: str  # its place in the deployment, which a new process takes over when it ends
+    name: str
+    engine: Engine
+    tasks: list[Task] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Actor:
+    """A step while it runs."""
+
+    step: Step
+    process: Process
+    chance: Random
+    fault: str  # until it has struck
+    calls: int = 0
+    op: Op = field(init=False)
+
+    def delay(self) -> int:
+        """Mostly under a millisecond, and now and then twenty."""
+        luck = self.chance.random()
+        return int(100 + 900 * luck if luck < 0.9 else 200 * MS * (luck - 0.899))
+
+
+class Machine:
+    """The `Runtime` port of one process."""
+
+    def __init__(self, world: "World", name: str) -> None:
+        self.now = world.now
+        self._scheduler, self._chance = world.scheduler, Random(name)
+        self._origin = EPOCH * SECOND + int(self._chance.random() * world.history.skew)
+
+    def micros(self) -> int:
+        return self._origin + self._scheduler.time
+
+    def elapsed(self) -> float:
+        return self._scheduler.time / SECOND
+
+    def token(self) -> str:
+        return f"{self._chance.getrandbits(128):032x}"
+
+    def mutex(self) -> AbstractContextManager[Any]:
+        return nullcontext()
+
+    async def sleep(self, seconds: float) -> None:
+        await pause(int(seconds * SECOND))
+
+
+class World:
+    def __init__(self, setup: Setup, parts: Parts) -> None:
+        self.setup, self.scheduler = setup, Scheduler()
+        self.history = History(setup.skew_ms * MS)
+        self.redis, self.milvus = parts.redis(), FakeMilvus()
+        self.embedder, self.model = FakeEmbedder(16), Model()
+        self.actors: dict[Task, Actor] = {}
+        self.leapt_seconds = 0.0
+        self.used_at: dict[ThreadKey, float] = {}  # the clock, when a thread was last in use
+        self._rewire = parts.rewire
+        self._policy = _policy(setup)
+        self.lives: Counter[str] = Counter()  # how many processes each slot has had
+        self._outages: Counter[str] = Counter()
+        self._lagging = False
+        self._processes: dict[str, Process] = {}
+
+    @property
+    def actor(self) -> Actor:
+        return self.actors[self.scheduler.current]
+
+    def now(self) -> float:
+        return EPOCH + self.leapt_seconds + self.scheduler.time / SECOND
+
+    def note(self, what: str, detail: object = None, op: Op | None = None) -> Line:
+        self.history.lines.append(line := Line(self.scheduler.tick(), op, what, detail))
+        return line
+
+    def process(self, slot: str) -> Process:
+        if slot not in self._processes:
+            name = slot + "'" * self.lives[slot]
+            self.lives[slot] += 1
+            self._processes[slot] = Process(slot, name, self._engine(name))
+        return self._processes[slot]
+
+    def running(self) -> list[Process]:
+        return list(self._processes.values())
+
+    def retire(self, process: Process) -> None:
+        """Give it no more steps."""
+        if self._processes.get(process.slot) is process:
+            del self._processes[process.slot]
+
+    def crash(self, process: Process) -> None:
+        self.retire(process)
+        self.note("crash", process.name)
+        for task in process.tasks:
+            task.killed = True
+        for op in self.history.ops:
+            if op.process == process.name and op.end == NEVER:
+                op.end = self.scheduler.tick()
+
+    def threads(self) -> dict[ThreadKey, Thread]:
+        users = self.redis.data.users.items()
+        return {ThreadKey(s, name): t for s, user in users for name, t in user.threads.items()}
+
+    def observe(self, op: Op, method: str, args: tuple[Any, ...]) -> None:
+        """A call is about to land on the store. Note what the rules will need to know."""
+        if self.history.leaps:
+            self.note_expiry()
+        if not (args and isinstance(key := args[0], ThreadKey)):
+            return
+        if "append" in method or (key == op.key and op.kind not in ("work", "courier", "flush")):
+            self.used_at[key] = max(self.used_at.get(key, 0.0), self.now(), op.clock)
+        if key == op.key and method in ("read", "state") and op.kind != "work":
+            thread = self.redis.data.peek(key.scope).thread(key.thread, op.clock)
+            held = _words(thread) if thread else []
+            in_state = op.kind == "state"
+            op.stored.append([w for w in held if in_state == (w in thread.state)] if thread else [])
+
+    def inspect(self, op: Op) -> None:
+        """A call has ended. Note when each thread will expire, and when it was last in use."""
+        if self.setup.ttl:
+            used = self.used_at
+            op.lifetimes = {key: (t.expires_at, used[key]) for key, t in self.threads().items()}
+        if getattr(op.result, "complete", False):
+            op.left = self.holdings(op.key.scope)
+
+    def holdings(self, scope: Scope) -> Holdings:
+        user = self.redis.data.peek(scope)
+        words = [each.answer for bucket in user.answers.values() for each in bucket.values()]
+        for thread in user.threads.values():
+            summary = thread.head.summary
+            words += _words(thread) + words_in(summary.text if summary else "")
+            words += words_in(thread.head.frame.replace("\\n", " "))
+        records = (*user.records.values(), *self.milvus.partitions.get(scope, {}).values())
+        return Holdings(words, [record.text for record in records])
+
+    def note_expiry(self) -> None:
+        now = self.now()
+        for thread in self.threads().values():
+            for word in () if thread.alive(now) else _words(thread):
+                said = self.history.said[word]
+                said.lapsed = min(said.lapsed, self.scheduler.time)
+
+    async def befall(self, step: Step) -> None:
+        if step.kind.endswith("outage"):
+            await self._outage(step.kind, step.ms)
+        elif step.kind == "failover":
+            await self._fail_over(step)
+        elif step.kind == "stale_index":
+            self.note("stale_index")
+            self.milvus.lag()
+            await pause(step.ms * MS)
+            self.milvus.catch_up()
+        elif step.kind == "crash":
+            self.crash(self.process(step.who))
+        elif step.kind == "eviction":
+            self._evict()
+        else:
+            jumps = (-30.0, 10.0, 0.6 * TTL_SECONDS, 0.6 * TTL_SECONDS)
+            seconds = 1.2 * TTL_SECONDS if step.kind == "expiry" else jumps[step.seed % 4]
+            self.leapt_seconds += seconds
+            time = self.note(step.kind, seconds).time
+            if seconds > Limits.stale_seconds:
+                self.history.leaps.append(time)
+
+    async def _outage(self, kind: str, ms: int) -> None:
+        servers: dict[str, FakeRedis | FakeMilvus | FakeEmbedder | Model] = {
+            "outage": self.redis,
+            "index_outage": self.milvus,
+            "embedder_outage": self.embedder,
+            "model_outage": self.model,
+        }
+        self._outages[kind] += 1
+        servers[kind].cut()
+        self.note(kind)
+        await pause(ms * MS)
+        self._outages[kind] -= 1
+        if not self._outages[kind]:
+            servers[kind].restore()
+            self.note("restored", kind)
+
+    async def _fail_over(self, step: Step) -> None:
+        if self._lagging:
+            return
+        self._lagging = True
+        self.redis.lag()
+        since = self.note("lag").time
+        await pause(step.ms * MS)
+        self.redis.fail_over()
+        self._lagging = False
+        self.history.failovers.append(Failover(since, self.note("failover").time))
+        if step.seed % 2:  # an election takes a while
+            await self._outage("outage", step.ms // 2)
+
+    def _evict(self) -> None:
+        held = {key: _words(thread) for key, thread in self.threads().items()}
+        for key in self.redis.evict():
+            now = self.note("eviction", key).time
+            for said in map(self.history.said.__getitem__, held[key]):
+                said.lapsed, said.evicted = min(said.lapsed, now), now
+
+    def _engine(self, name: str) -> Engine:
+        setup = self.setup
+        ports: dict[str, Any] = {
+            "store": StoreClient(self),
+            "llm": Client(self, "model", self.model),
+            "index": Client(self, "index", self.milvus) if setup.vectors == "index" else None,
+            "embedder": None if setup.vectors == "none" else EmbedderClient(self),
+        }
+        engine = Engine(
+            **ports,
+            runtime=Machine(self, name),
+            count=lambda text: len(text) // 4 + 1,
+            policy=lambda scope: self._policy,
+            # A replica lags and a call stalls for 1.5 seconds at most, so 4 is just enough.
+            limits=Limits(
+                buffer_bytes=setup.buffer_bytes, replay_seconds=4.0, lease_seconds=LEASE_SECONDS
+            ),
+            report=self._report,
+        )
+        self._rewire(engine)
+        return engine
+
+    def _report(self, event: str, amount: float = 1, job: Any = None, error: Any = None) -> None:
+        op = self.actor.op
+        if error and not isinstance(error, Unavailable | MalformedReply):
+            op.error = error
+        op.reported.append(event)
+        self.note("report", event, op)
+
+
+def _policy(setup: Setup) -> Policy:
+    by_rule = setup.extraction == "rules"
+    return Policy(
+        max_messages=setup.max_messages,
+        long_term=setup.long_term,
+        ttl=setup.ttl,
+        on_outage=setup.on_outage,
+        episodes=setup.episodes != "off",
+        max_episodes=3 if setup.episodes == "few" else 1000,
+        fact_patterns=[FACT] if by_rule else [],
+        extraction_llm="rules" if by_rule else None,
+    )
+
+
+def _words(thread: Thread) -> list[str]:
+    return [*words_in(" ".join([entry.body for entry in thread.log])), *thread.state]
