@@ -72,6 +72,17 @@ class CommitsAnExtractionBlindly(Plain):
 
 
 @breaks("E3")
+class ErasesAllButThePromptsBackground(Plain):
+    """Its extractor is shown earlier messages too, from a table that `erase` does not know."""
+
+    background = ""
+
+    def extract(self, episode):
+        self.background += f" {episode.text}"
+        self.world.extract(self.background)
+
+
+@breaks("E3")
 class ErasesAllButTheBuffer(Plain):
     erase = Records.erase
 

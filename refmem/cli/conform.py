@@ -13,8 +13,6 @@ The exit status is 1 if a check failed, if nothing was checked, or if the subjec
 
 import argparse
 import logging
-import os
-import pkgutil
 import sys
 from contextlib import ExitStack, redirect_stdout
 from functools import partial
@@ -73,21 +71,10 @@ def _factory(args: argparse.Namespace, stack: ExitStack) -> Factory:
     if args.command:
         return stack.enter_context(conformance.Child(args.command))
     if args.subject:
-        return _imported(args.subject)
+        return options.imported(args.subject)
     logger, quiet = logging.getLogger("refmem"), logging.NullHandler()
     logger.addHandler(quiet)  # or the faults that checks stage would be printed as warnings
     stack.callback(logger.removeHandler, quiet)
     if args.store:
         return partial(RefmemSubject, store=stack.enter_context(scratch_stores(args.store)))
     return RefmemSubject
-
-
-def _imported(name: str) -> Factory:
-    sys.path.insert(0, os.getcwd())  # an installed command does not look here by itself
-    try:
-        factory: Factory = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-        raise ConfigError(f"cannot load {name}: {error}. Give it as module:factory.") from None
-    if not callable(factory):
-        raise ConfigError(f"{name} is not a class or a function. Give it as module:factory.")
-    return factory

@@ -49,12 +49,13 @@ def run(
 
 def _select(only: list[str | Check]) -> Sequence[Check]:
     def named(check: Check, name: str | Check) -> bool:
-        return name in (check, check.rule, check.needs[0])
+        return name in (check, check.name, check.rule, check.needs[0])
 
     for name in only:
         if not any(named(check, name) for check in CHECKS):
             raise ConfigError(
-                f"{name!r} is neither a rule, such as L2, nor one of {', '.join(CAPABILITIES)}"
+                f"{name!r} is neither a rule, such as L2, nor the name of a check, "
+                f"nor one of {', '.join(CAPABILITIES)}"
             )
     return [check for check in CHECKS if not only or any(named(check, name) for name in only)]
 

@@ -27,6 +27,14 @@ def faithful_summary(text: str) -> str:
     return "Discussed: " + " ".join(topics_in(text))
 
 
+def word_vector(text: str) -> list[float]:
+    vector = [0.0] * DIMENSION
+    for word in re.findall(r"\w+", text.lower()) or [""]:
+        vector[zlib.crc32(word.encode()) % DIMENSION] += 1.0
+    length = math.hypot(*vector)
+    return [value / length for value in vector]
+
+
 class ModelDown(Exception):
     """What a scripted model raises while a check has it switched off."""
 
@@ -42,6 +50,7 @@ class ScriptedWorld:
         self.summarizer: Callable[[str], str] = faithful_summary
         self.down: set[str] = set()  # of "summarize", "extract" and "embed"
         self.calls = 0  # to the summariser and the extractor
+        self.last_shown = ""  # to either
         self.mid_call: Callable[[], None] | None = None  # runs once, inside the next such call
         self._note = note
 
@@ -49,13 +58,13 @@ class ScriptedWorld:
         return self.time
 
     def summarize(self, text: str) -> str:
-        self._begin("summarize")
+        self._begin("summarize", text)
         summary = self.summarizer(text)
         self._note(f"  the model answers {summary[:60]!r}")
         return summary
 
     def extract(self, text: str) -> list[str]:
-        self._begin("extract")
+        self._begin("extract", text)
         facts = [f"Likes {topic}" for topic in TOPICS if f"I like {topic}" in text]
         self._note(f"  the model answers {facts}")
         return facts
@@ -63,14 +72,11 @@ class ScriptedWorld:
     def embed(self, text: str) -> list[float]:
         if "embed" in self.down:
             raise ModelDown
-        vector = [0.0] * DIMENSION
-        for word in re.findall(r"\w+", text.lower()) or [""]:
-            vector[zlib.crc32(word.encode()) % DIMENSION] += 1.0
-        length = math.hypot(*vector)
-        return [value / length for value in vector]
+        return word_vector(text)
 
-    def _begin(self, task: str) -> None:
+    def _begin(self, task: str, text: str) -> None:
         self.calls += 1
+        self.last_shown = text
         if task in self.down:
             self._note(f"  the model is asked to {task}, and raises")
             raise ModelDown

@@ -13,9 +13,10 @@ from refmem.conformance.conversations import (
     user,
 )
 from refmem.conformance.probe import Probe, expect, expect_equal
+from refmem.conformance.subject import NotOffered
 from refmem.conformance.world import topics_in
 
-STRANGERS = ("u1", "u*", "u%", "")
+STRANGERS = ("u1", "*", "u*", "u%", "")
 
 
 @must("E3", "erasure", "log")
@@ -62,13 +63,27 @@ def an_extraction_in_flight_cannot_undo_an_erasure(probe: Probe) -> None:
     """The worker read the text before the erasure, and writes after it. Let `erase` leave a mark,
     and make the write conditional on it."""
     probe.open(long_term=True, extract=True)
+    probe.add(CHAT, user("I like mango"))
+    if probe.world.calls:  # an erasure during an add may fairly count as coming before it
+        raise NotOffered("extraction after add has returned")
     with probe.interrupted(lambda: probe.call("erase", ALICE)):
-        probe.add(CHAT, user("I like mango"))
         probe.flush()
     expect_equal(probe.recalled(ALICE, "mango"), [], "the records")
 
 
-@must("E3", "erasure", "outage")
+@must("E3", "erasure", "long-term")
+def erased_text_is_never_shown_to_a_model_again(probe: Probe) -> None:
+    """Erase the copies that no search returns too, such as recent messages kept for prompts."""
+    probe.open(long_term=True, extract=True)
+    probe.add(CHAT, user("I like mango"))
+    probe.flush()
+    probe.call("erase", ALICE)
+    probe.add(CHAT, user("I like cello"))
+    probe.flush()
+    expect_equal(topics_in(probe.world.last_shown), ["cello"], "the model to be shown")
+
+
+@must("E3", "erasure", "outage", "log")
 def a_buffered_write_cannot_undo_an_erasure(probe: Probe) -> None:
     """Drop the user's buffered writes too, or write them before you erase."""
     probe.open()

@@ -8,8 +8,8 @@ from refmem.conformance.subject import Thread, User
 _ALIKE = (
     ("4", "42"),
     ("shop-7", "Shop-7"),
-    ("a", "a "),
     ("ab", "*"),
+    ("a", "a "),
     ("ab", "a%"),
     ("a.b", "a_b"),
     ("ab", 'a"b'),

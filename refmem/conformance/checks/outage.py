@@ -17,7 +17,7 @@ def _recover(probe: Probe) -> None:
     probe.flush()
 
 
-@must("O1", "outage")
+@must("O1", "outage", "log")
 def a_call_to_a_frozen_server_gives_up(probe: Probe) -> None:
     """Set a timeout on connecting and on reading. Most drivers wait for ever by default."""
     with SilentServer(probe.patience_seconds) as server, suppress(Refused):
@@ -27,7 +27,7 @@ def a_call_to_a_frozen_server_gives_up(probe: Probe) -> None:
     expect(not server.hung_up, "an error soon after the deadline", "it went on waiting")
 
 
-@choice("O1", "outage")
+@choice("O1", "outage", "log")
 def a_server_that_keeps_failing_is_left_alone(probe: Probe) -> None:
     """After a few failures, refuse calls at once and let only an occasional one through."""
     with SilentServer(probe.patience_seconds) as server:
@@ -40,7 +40,7 @@ def a_server_that_keeps_failing_is_left_alone(probe: Probe) -> None:
         expect(reached <= 8, "at most 8 of 12 calls to reach the server", reached)
 
 
-@must("O2", "outage")
+@must("O2", "outage", "log")
 def an_outage_does_not_look_like_an_empty_log(probe: Probe) -> None:
     """Let the error out. A caller that is told "no messages" starts the conversation again."""
     probe.open()
@@ -91,7 +91,7 @@ def a_memory_that_is_told_to_fail_fails(probe: Probe) -> None:
     expect(probe.refuses("context", CHAT), "a refusal", "a context")
 
 
-@must("O3", "outage", cases=(["U1", "U2", "U3"],))
+@must("O3", "outage", "log", cases=(["U1", "U2", "U3"],))
 def what_was_accepted_in_an_outage_is_written_once_in_order(probe: Probe, said: list[str]) -> None:
     """Refuse a write or keep it. Empty the buffer before any newer write, and take each item out
     of it once the store has it."""
@@ -107,7 +107,7 @@ def what_was_accepted_in_an_outage_is_written_once_in_order(probe: Probe, said: 
     expect_equal(log, accepted, "the log")
 
 
-@must("O3", "outage")
+@must("O3", "outage", "log")
 def closing_does_not_drop_a_buffer_in_silence(probe: Probe) -> None:
     """If buffered messages cannot be written, `close` must raise."""
     probe.open()

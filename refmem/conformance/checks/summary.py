@@ -123,11 +123,14 @@ def a_summary_of_a_cleared_thread_is_thrown_away(probe: Probe) -> None:
 
     def start_again() -> None:
         probe.call("clear", CHAT)
-        probe.add(CHAT, *[user("hello"), assistant("hello")] * OVERFLOW)
+        probe.add(CHAT, *[user("hello"), assistant("hello")] * (1 + OVERFLOW))
 
+    # Only this turn is surely older than the clear: the next add may be the call that summarises.
+    probe.add(CHAT, *small_talk(0, 1))
     with probe.interrupted(start_again):
-        talk(probe, *small_talk(0, OVERFLOW))
-    expect_equal(topics_in(text_of(settled(probe))), [], "cleared topics:")
+        talk(probe, *small_talk(1, OVERFLOW))
+    window = settled(probe)
+    expect(TOPICS[0] not in text_of(window), f'no "{TOPICS[0]}", which was cleared', window[:1])
 
 
 @choice("S3", "summary")

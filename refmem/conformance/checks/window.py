@@ -148,7 +148,7 @@ def only_the_newest_instruction_is_sent(probe: Probe) -> None:
     expect_equal(gist(probe.window(CHAT)), [system("be formal"), user("U1")], "the context")
 
 
-@must("C4", "window", cases=(["U A", "U 1"], ["U A", "U 6"]))
+@must("C4", "window", cases=(["U 1"], ["U 6"], ["U A", "U 1"]))
 def the_question_being_answered_is_never_dropped(probe: Probe, turns: list[str]) -> None:
     """Keep the last user message, or refuse. A model that is sent tool results with no question,
     or nothing at all, still answers."""

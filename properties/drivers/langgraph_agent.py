@@ -1,0 +1,117 @@
+"""LangGraph: `create_agent` on `SqliteSaver`, with `SummarizationMiddleware` and `InMemoryStore`.
+
+A context is the state that a run hands to its model, cut by `trim_messages` with the arguments
+that its documentation recommends.
+"""
+
+import json
+import sqlite3
+import uuid
+
+from langchain.agents import create_agent
+from langchain.agents.middleware import SummarizationMiddleware, before_model
+from langchain_core.messages import (
+    RemoveMessage,
+    convert_to_messages,
+    convert_to_openai_messages,
+    trim_messages,
+)
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.store.memory import InMemoryStore
+
+from properties.drivers.scripted import Chat, Embedder
+from refmem.conformance import NotOffered
+from refmem.conformance.world import DIMENSION
+
+
+@before_model(can_jump_to=["end"])
+def _stop_at_the_model(state, runtime):
+    return {"jump_to": "end"}
+
+
+def _config(thread):
+    return {"configurable": {"thread_id": json.dumps(thread)}}
+
+
+class Driver:
+    capabilities = ("log", "window", "summary", "long-term", "erasure", "outage")
+
+    def __init__(
+        self, world, *, max_messages=None, max_tokens=None, summarize=False, long_term=False
+    ):
+        self._max_messages, self._max_tokens = max_messages, max_tokens
+        self._model = Chat(answer=world.summarize)
+        self._middleware = [_stop_at_the_model]
+        if summarize:
+            trigger, keep = ("tokens", max_tokens * 4 // 5), ("tokens", max_tokens // 2)
+            summarizer = SummarizationMiddleware(self._model, trigger=trigger, keep=keep)
+            self._middleware.insert(0, summarizer)
+        self._checkpoints = sqlite3.connect(":memory:", check_same_thread=False)
+        index = {"dims": DIMENSION, "embed": Embedder(), "fields": ["text"]}
+        self._store = InMemoryStore(index=index)
+        self._long_term = long_term
+        self.reopen()
+
+    def reopen(self):
+        self._saver = SqliteSaver(self._checkpoints)
+        self._saver.setup()
+        self._agent = create_agent(
+            self._model, middleware=self._middleware, checkpointer=self._saver, store=self._store
+        )
+
+    def add(self, thread, messages, *, id=None):
+        converted = convert_to_messages(messages)
+        for number, message in enumerate(converted if id else ()):
+            message.id = f"{id}.{number}"
+        self._update(thread, converted)
+
+    def messages(self, thread):
+        return convert_to_openai_messages(self._state(thread))
+
+    def pop(self, thread):
+        self._update(thread, [RemoveMessage(id=self._state(thread)[-1].id)])
+
+    def clear(self, thread):
+        self._saver.delete_thread(json.dumps(thread))
+
+    def context(self, thread):
+        messages = self._agent.invoke({"messages": []}, _config(thread))["messages"]
+        if limit := self._max_messages or self._max_tokens:
+            messages = trim_messages(
+                messages,
+                max_tokens=limit,
+                token_counter=len if self._max_messages else "approximate",
+                strategy="last",
+                start_on="human",
+                include_system=True,
+            )
+        return {"messages": convert_to_openai_messages(messages)}
+
+    def remember(self, user, text, *, key=None, metadata=None):
+        key = key or uuid.uuid4().hex
+        self._store.put(tuple(user), key, {**(metadata or {}), "text": text})
+        return key
+
+    def recall(self, user, query, k):
+        found = self._store.search(tuple(user), query=query, limit=k)
+        return {"records": [{"id": item.key, "text": item.value["text"]} for item in found]}
+
+    def forget(self, user, id):
+        self._store.delete(tuple(user), id)
+
+    def cut(self):
+        if self._long_term:
+            raise NotOffered("an outage of a store that is in the process")
+        self._checkpoints.set_authorizer(lambda *_: sqlite3.SQLITE_DENY)
+
+    def restore(self):
+        self._checkpoints.set_authorizer(lambda *_: sqlite3.SQLITE_OK)
+
+    def close(self):
+        self._checkpoints.close()
+
+    def _state(self, thread):
+        return self._agent.get_state(_config(thread)).values.get("messages", [])
+
+    def _update(self, thread, messages):
+        self._agent.update_state(_config(thread), {"messages": messages}, as_node="model")

@@ -1,0 +1,93 @@
+"""Rewrites the table and outputs of docs/other-libraries.md, where the libraries are installed."""
+
+import difflib
+import io
+import logging
+import pkgutil
+import re
+import sys
+from contextlib import redirect_stdout
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from properties.drivers.table import Finding, Library, table, unexplained
+from refmem import conformance
+
+DOCS = Path(__file__).parents[2] / "docs"
+PAGE = DOCS / "other-libraries.md"
+_TABLE = re.compile(r"(?<=<!-- table -->\n\n)(?:\|.*\n)+")
+_REPRODUCTION = re.compile(r"(```py\n(.*?)```\n)(?:\n```text\n.*?```\n)?", re.DOTALL)
+
+_TWO_RUNS = Finding("disclaimed", "two-runs-on-one-thread")
+_SUMMARY_RACE = Finding("disclaimed", "a-thread-that-changes-during-a-summary")
+_WILDCARD = Finding("disclaimed", "the-wildcard-user")
+LIBRARIES = (
+    Library("Agents SDK", "openai-agents", "properties.drivers.agents_session:Driver"),
+    Library(
+        "LangGraph",
+        "langgraph",
+        "properties.drivers.langgraph_agent:Driver",
+        {
+            "writers at the same time lose nothing": _TWO_RUNS,
+            "a message added during a summary is kept": _SUMMARY_RACE,
+            "a summary of a cleared thread is thrown away": _SUMMARY_RACE,
+            "the question being answered is never dropped": Finding("breaks", "trimming"),
+            "a failed summary loses nothing": Finding("breaks", "an-empty-summary"),
+        },
+    ),
+    Library(
+        "mem0",
+        "mem0ai",
+        "properties.drivers.mem0_memory:Driver",
+        {
+            "users with similar ids recall only their own": _WILDCARD,
+            "erasing a user spares the records of others": _WILDCARD,
+            "erased text is never shown to a model again": Finding("breaks", "text-after-deletion"),
+        },
+    ),
+    Library("refmem", "", "refmem.conformance.reference:RefmemSubject"),
+)
+
+
+def measured_table() -> str:
+    musts = [check for check in conformance.CHECKS if check.level == "must"]
+    columns = []
+    for library in LIBRARIES:
+        print(f"checking {library.title}", file=sys.stderr)
+        report = conformance.run(pkgutil.resolve_name(library.subject), only=musts, timeout=60)
+        if problems := unexplained(library, report):
+            sys.exit("\n".join(problems))
+        heading = f"{library.title} {version(library.package) if library.package else ''}"
+        columns.append((heading.strip(), library, report))
+    spec = (DOCS / "spec.md").read_text(encoding="utf-8")
+    return table(columns, dict(re.findall(r"^### (\w\d) (.*)", spec, re.MULTILINE)))
+
+
+def reproduced(page: str) -> str:
+    """Run each block of code, and put what it prints below it."""
+    names: dict[str, Any] = {}
+
+    def run(found: re.Match[str]) -> str:
+        with redirect_stdout(io.StringIO()) as printed:
+            exec(found[2], names)
+        output = printed.getvalue()
+        return found[1] + (output and f"\n```text\n{output}```\n")
+
+    return _REPRODUCTION.sub(run, page)
+
+
+def main() -> None:
+    logging.disable()  # the faults that checks stage would be printed as warnings
+    old = PAGE.read_text(encoding="utf-8")
+    new = _TABLE.sub(lambda _: measured_table(), reproduced(old))
+    changes = "".join(difflib.unified_diff(old.splitlines(True), new.splitlines(True), n=0))
+    if changes and "--check" in sys.argv:
+        sys.exit(f"{changes}\n{PAGE.name} is out of date. Run: python -m properties.drivers")
+    if changes:
+        PAGE.write_text(new, encoding="utf-8")
+    print(changes or f"{PAGE.name} is up to date.")
+
+
+if __name__ == "__main__":
+    main()

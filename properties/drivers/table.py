@@ -1,0 +1,59 @@
+"""From reports to a table. No failure is published until it has been looked into."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from refmem.conformance import Report
+from refmem.conformance.report import Result
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Literal["breaks", "disclaimed"]
+    anchor: str  # of the section that reproduces it
+
+
+@dataclass(frozen=True)
+class Library:
+    title: str
+    package: str
+    subject: str
+    findings: Mapping[str, Finding] = field(default_factory=dict)  # by the failing check's name
+
+
+def unexplained(library: Library, report: Report) -> list[str]:
+    """Where the report and the findings disagree."""
+    failed = {r.check.name: r for r in report.results if report.verdict(r) == "failed"}
+    new = [
+        f"fails {result.check}. Rule out the driver, then add a finding.\n{result.details()}"
+        for name, result in failed.items()
+        if name not in library.findings
+    ]
+    gone = [f'no longer fails "{name}".' for name in library.findings if name not in failed]
+    return [f"{library.title}: {problem}" for problem in (*report.problems, *new, *gone)]
+
+
+def cell(library: Library, results: list[Result]) -> str:
+    """The verdict on one rule, from its checks."""
+    ran = [result for result in results if result.status != "not offered"]
+    findings = [library.findings[r.check.name] for r in ran if r.status != "passed"]
+    for verdict, style in (("breaks", "**"), ("disclaimed", "")):
+        for finding in findings:
+            if finding.verdict == verdict:
+                return f"[{style}{verdict}{style}](#{finding.anchor})"
+    if not ran:
+        return "not offered"
+    return "holds" if len(ran) == len(results) else f"holds ({len(ran)} of {len(results)})"
+
+
+def table(columns: list[tuple[str, Library, Report]], titles: Mapping[str, str]) -> str:
+    """`columns` are a heading, a library and its report, and `titles` the names of the rules."""
+    rows = [["rule", *(heading for heading, _, _ in columns)], ["---"] * (len(columns) + 1)]
+    for rule in dict.fromkeys(result.check.rule for result in columns[0][2].results):
+        cells = [
+            cell(library, [result for result in report.results if result.check.rule == rule])
+            for _, library, report in columns
+        ]
+        rows.append([f"{rule} {titles[rule]}", *cells])
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)

@@ -1,0 +1,37 @@
+"""How verdicts on other libraries are reached. `python -m properties.drivers` runs the real ones."""
+
+from properties.drivers.table import Finding, Library, table, unexplained
+from properties.mutants.log import IgnoresIds
+from properties.mutants.plain import Plain
+from refmem.conformance import CHECKS, run
+from tests.conformance.test_runner import SmallLog
+
+MUSTS = [check for check in CHECKS if check.level == "must" and check.rule in ("L2", "S1")]
+RETRY = "a retry with the same id is stored once"
+
+
+def library(**findings):
+    return Library("Theirs", "theirs", "", {RETRY: Finding(**findings)} if findings else {})
+
+
+def test_a_failure_with_no_reproduction_is_not_published():
+    (problem,) = unexplained(library(), run(IgnoresIds, only=MUSTS))
+    assert "Rule out the driver" in problem
+
+
+def test_a_finding_that_has_been_fixed_is_not_published():
+    (problem,) = unexplained(library(verdict="breaks", anchor="a"), run(Plain, only=MUSTS))
+    assert "no longer fails" in problem
+
+
+def test_what_is_not_offered_or_is_disclaimed_is_told_apart_from_what_breaks():
+    failing = run(IgnoresIds, only=MUSTS)
+    columns = [
+        ("a", library(), run(SmallLog, only=MUSTS)),
+        ("b", library(verdict="breaks", anchor="x"), failing),
+        ("c", library(verdict="disclaimed", anchor="y"), failing),
+    ]
+    assert table(columns, {"L2": "Retry", "S1": "Fold"}).splitlines()[2:] == [
+        "| L2 Retry | holds (1 of 3) | [**breaks**](#x) | [disclaimed](#y) |",
+        "| S1 Fold | not offered | holds | holds |",
+    ]
