@@ -48,9 +48,7 @@ class RefmemMiddleware(AgentMiddleware[_State, Any]):
     state_schema = _State
 
     def __init__(self, user: User | AsyncUser | Callable[[Runtime[Any]], User | AsyncUser]) -> None:
-        if not (isinstance(user, User | AsyncUser) or callable(user)):
-            raise ConfigError("RefmemMiddleware takes memory.user(ID), or a function that gives it")
-        self._user = user
+        self._user = user if callable(user) else _checked(user)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -76,7 +74,7 @@ class RefmemMiddleware(AgentMiddleware[_State, Any]):
         return _logged(state)
 
     def _thread(self, runtime: Runtime[Any], blocking: bool = False) -> Any:
-        user = self._user(runtime) if callable(self._user) else self._user
+        user = _checked(self._user(runtime)) if callable(self._user) else self._user
         if blocking and isinstance(user, AsyncUser):
             raise ConfigError("an agent with an AsyncMemory must be run by ainvoke or astream")
         id = runtime.execution_info.thread_id if runtime.execution_info else None
@@ -85,6 +83,12 @@ class RefmemMiddleware(AgentMiddleware[_State, Any]):
                 'name the thread: pass {"configurable": {"thread_id": ID}} to the run'
             )
         return user.thread(str(id))
+
+
+def _checked(user: object) -> User | AsyncUser:
+    if not isinstance(user, User | AsyncUser):
+        raise ConfigError("RefmemMiddleware takes memory.user(ID), or a function that gives it")
+    return user
 
 
 async def _directly(call: Callable[..., Any], *args: Any, **keywords: Any) -> Any:

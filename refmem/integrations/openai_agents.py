@@ -9,10 +9,13 @@ budget must hold as tool results come in, so `run_config` builds a context befor
 """
 
 import dataclasses
+import re
+from collections import Counter
 from typing import Any, cast
 
 from refmem import AsyncThread, ConfigError, Thread
 from refmem.domain import formats
+from refmem.domain.data_block import data_block
 from refmem.domain.errors import missing_extra
 from refmem.integrations.awaiting import awaited
 
@@ -23,6 +26,10 @@ except ImportError as error:
     raise missing_extra("agents", "RefmemSession") from error
 
 __all__ = ["RefmemSession"]
+
+_Mark = tuple[str, str, str]
+_OPENING = data_block("any", ()).partition("<summary>")[0]
+_MEMORY = re.compile(f"(?:\n\n)?{re.escape(_OPENING)}.*?</memory>(?:\n\n)?", re.DOTALL)
 
 
 class RefmemSession:
@@ -35,22 +42,25 @@ class RefmemSession:
             raise ConfigError("RefmemSession takes a thread: memory.user(USER).thread(ID)")
         self.session_id = thread.id
         self._thread = thread
-        self._first: Any = None  # the system message that this run's history opened with
-        self._history: set[tuple[str, ...]] = set()  # the marks of that history and its additions
+        self._seen: Counter[_Mark] = Counter()  # what this run has read and added
+        self._starting = False  # the run has read its history and added nothing yet
+        self._early: Counter[_Mark] = Counter()  # what was logged before the SDK asked
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         """The context. With a `limit`, the end of the log, which the SDK checks writes against."""
         if limit is not None:
             return (await awaited(self._thread.messages))[-limit:] if limit > 0 else []
         context = await awaited(self._thread.context)
-        self._first = dict(context.messages[0]) if context.system else None
-        self._history = _marks(context.messages)
+        self._seen, self._starting, self._early = _marks(context.messages), True, Counter()
         return list(context.messages)
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        if new := [item for item in items if item != self._first]:
+        early, self._early, self._starting = self._early, Counter(), False
+        if early and early == _marks(items):
+            return
+        if new := _without_memory(items):
             await awaited(self._thread.add, new)
-            self._history |= _marks(new)
+        self._seen += _marks(items)
 
     async def pop_item(self) -> TResponseInputItem | None:
         return cast("TResponseInputItem | None", await awaited(self._thread.pop))
@@ -68,10 +78,13 @@ class RefmemSession:
 
     async def _with_context(self, call: CallModelData[Any]) -> ModelInputData:
         items: list[Any] = call.model_data.input
-        if _marks(items) != self._history:
+        if self._starting and (question := _following(self._seen, items)):
+            await self.add_items(question)  # a streamed run adds it only after this filter
+            self._early = _marks(question)
+        if _marks(items) != self._seen:
             return call.model_data  # a handoff's filter has hidden something, and it stays hidden
         told = [item for item in items if formats.role_of(item) == "instruction"]
-        texts = [formats.said_in(item) for item in told if item != self._first]
+        texts = [formats.said_in(item) for item in _without_memory(told)[-1:]]
         system = "\n\n".join(filter(None, [call.model_data.instructions, *texts]))
         tools = [
             {"name": tool.name, "description": tool.description, **tool.params_json_schema}
@@ -82,9 +95,35 @@ class RefmemSession:
         return ModelInputData(list(context.turns), context.system or None)
 
 
-def _marks(items: list[Any]) -> set[tuple[str, ...]]:
+def _without_memory(items: list[Any]) -> list[Any]:
+    """A result's `to_input_list()` holds the context that its run began with, and may come back."""
+    kept = []
+    for item in items:
+        content = item.get("content")
+        if isinstance(content, str) and _OPENING in content:
+            content = _MEMORY.sub("", content)
+        elif isinstance(content, list):
+            content = [part for part in content if not _MEMORY.fullmatch(formats.text_of([part]))]
+        if content == item.get("content"):
+            kept.append(item)
+        elif content:
+            kept.append({**item, "content": content})
+    return kept
+
+
+def _following(history: Counter[_Mark], items: list[Any]) -> list[Any]:
+    """The items after `history`, if they begin with it."""
+    held: Counter[_Mark] = Counter()
+    for count, item in enumerate(items):
+        if held == history and _marks([item]):
+            return items[count:]
+        held += _marks([item])
+    return []
+
+
+def _marks(items: list[Any]) -> Counter[_Mark]:
     """What was said and what tools did, without the fields that the SDK adds and takes away."""
-    return {
+    return Counter(
         (
             formats.role_of(item),
             item.get("call_id") or "",
@@ -92,4 +131,4 @@ def _marks(items: list[Any]) -> set[tuple[str, ...]]:
         )
         for item in items
         if "role" in item or "call_id" in item
-    }
+    )

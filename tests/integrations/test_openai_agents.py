@@ -1,0 +1,136 @@
+import asyncio
+import json
+
+import pytest
+
+from refmem import AsyncMemory, ConfigError, Memory, Policy
+from tests.integrations.promises import INSTRUCTIONS, Promises, roles, sent, track
+from tests.loopback import Calls
+
+agents = pytest.importorskip("agents")
+
+from agents.extensions.handoff_filters import remove_all_tools  # noqa: E402
+
+from refmem.integrations.openai_agents import RefmemSession  # noqa: E402
+
+agents.set_tracing_disabled(True)
+PASSES = agents.GuardrailFunctionOutput(None, tripwire_triggered=False)
+
+
+def assistant(name="Shop", **settings):
+    settings.setdefault("tools", [agents.function_tool(track)])
+    return agents.Agent(name, instructions=INSTRUCTIONS, model="small", **settings)
+
+
+async def run(agent, question, session, *, responses=True, streamed=False, plain=False):
+    from openai import AsyncOpenAI
+
+    async with AsyncOpenAI() as client:
+        provider = agents.OpenAIProvider(openai_client=client, use_responses=responses)
+        config = agents.RunConfig(model_provider=provider)
+        settings = {
+            "session": session,
+            "run_config": config if plain else session.run_config(config),
+        }
+        if not streamed:
+            return await agents.Runner.run(agent, question, **settings)
+        result = agents.Runner.run_streamed(agent, question, **settings)
+        async for _ in result.stream_events():
+            pass
+        return result
+
+
+@pytest.fixture
+def alice():
+    with Memory(policy=Policy(max_tokens=600), background=False) as memory:
+        yield memory.user("alice")
+
+
+class TestPromises(Promises):
+    @pytest.fixture(params=["responses", "chat", "streamed", "guarded", "guarded and streamed"])
+    def ask(self, request, alice, server):
+        how = {"responses": request.param != "chat", "streamed": "streamed" in request.param}
+        guards = {
+            "input_guardrails": [agents.InputGuardrail(lambda *_: PASSES)],
+            "output_guardrails": [agents.OutputGuardrail(lambda *_: PASSES)],
+        }
+        agent = assistant(**guards) if "guarded" in request.param else assistant()
+        return lambda thread, question: (
+            (
+                asyncio.run(run(agent, question, RefmemSession(alice.thread(thread)), **how))
+            ).final_output
+        )
+
+
+def test_it_keeps_the_session_protocol_on_an_async_memory(server):
+    async def scenario():
+        async with AsyncMemory() as memory:
+            session = RefmemSession(memory.user("alice").thread("monday"))
+            assert isinstance(session, agents.Session) and session.session_id == "monday"
+            await run(assistant(), "Hello", session)
+            assert roles(await session.get_items()) == ["user", "assistant"]
+            assert await session.get_items(limit=0) == []
+            assert await session.get_items(limit=1) == [await session.pop_item()]
+            await session.clear_session()
+            assert (await session.get_items(), await session.pop_item()) == ([], None)
+
+    asyncio.run(scenario())
+
+
+def test_without_its_run_config_it_still_gives_pinned_records(alice, server):
+    alice.remember("Is a VIP", pinned=True)
+    asyncio.run(run(assistant(), "Hello", RefmemSession(alice.thread("t")), plain=True))
+    assert "Is a VIP" in json.dumps(server.bodies()[-1])
+    assert roles(alice.thread("t").messages()) == ["user", "assistant"]
+
+
+@pytest.mark.parametrize("memories_at", ["system", "turn"])
+@pytest.mark.parametrize("content", ["My kettle?", [{"type": "input_text", "text": "My kettle?"}]])
+def test_memory_in_a_results_input_list_is_not_stored(server, memories_at, content):
+    with Memory(policy=Policy(memories_at=memories_at), background=False) as memory:
+        alice = memory.user("alice")
+        alice.remember("Ordered kettle 12345")
+        earlier = [{"role": "developer", "content": "Be brief."}]
+        earlier += [{"role": "user", "content": content}]
+        alice.thread("one").add(earlier)
+        result = asyncio.run(run(assistant(), "Well?", RefmemSession(alice.thread("one"))))
+        assert sent(server)[0].startswith(f"{INSTRUCTIONS}\n\nBe brief.")
+        assert "12345" in json.dumps(result.to_input_list())
+
+        asyncio.run(RefmemSession(alice.thread("two")).add_items(result.to_input_list()))
+        assert alice.thread("two").messages()[:2] == earlier
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+def test_a_handoff_sees_the_tools_results_unless_its_filter_hides_them(alice, server, hidden):
+    alice.remember("Is a VIP", pinned=True)
+    billing = agents.handoff(
+        assistant("Billing"), input_filter=remove_all_tools if hidden else None
+    )
+    server.script(Calls("track", {"order": "1"}), Calls("transfer_to_billing", {}), "Refunded.")
+    asyncio.run(run(assistant(handoffs=[billing]), "Refund", RefmemSession(alice.thread("t"))))
+    body = json.dumps(server.bodies()[-1])
+    assert ("at the depot" in body, "Is a VIP" in body) == (not hidden, True)
+
+
+@pytest.mark.parametrize("same", [True, False])
+def test_a_run_resumes_after_an_approval_and_on_its_own_session_keeps_the_budget(
+    alice, server, same
+):
+    agent = assistant(tools=[agents.function_tool(track, needs_approval=True)])
+    server.script(Calls("track", {"order": "long"}), "Done.")
+    session = RefmemSession(alice.thread("t"))
+    paused = asyncio.run(run(agent, "Where is it?", session))
+    state = paused.to_state()
+    state.approve(paused.interruptions[0])
+    asyncio.run(run(agent, state, session if same else RefmemSession(alice.thread("t"))))
+    assert roles(alice.thread("t").messages()) == ["user", "assistant", "tool", "assistant"]
+    assert roles(sent(server)[1]) == ["user", "assistant", "tool"]
+    assert (track("long") not in json.dumps(sent(server))) == same
+
+
+def test_a_mistake_in_the_set_up_is_named(alice):
+    with pytest.raises(ConfigError, match="thread"):
+        RefmemSession(alice)
+    with pytest.raises(ConfigError, match="call_model_input_filter"):
+        RefmemSession(alice.thread("t")).run_config(agents.RunConfig(call_model_input_filter=id))
