@@ -71,7 +71,8 @@ def check(path: Path) -> bool:
     """Prints the figures of one file, and returns whether all is well."""
     dialogues = [json.loads(line)["messages"] for line in path.read_bytes().splitlines()]
     cl100k, o200k = exact("cl100k_base"), exact("o200k_base")
-    counters = {None: functools.cache(estimate), "tiktoken:cl100k_base": cl100k}
+    counters: dict[str | None, Count] = {None: functools.cache(estimate)}
+    counters["tiktoken:cl100k_base"] = cl100k
     print(f"\n{path.name}\n{'tokenizer':<9} budget layers", *(f"{name:>10}" for name in COLUMNS))
     estimated, faulty = [], 0
     for tokenizer, budget, layers in itertools.product(counters, BUDGETS, (False, True)):
