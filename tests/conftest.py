@@ -1,0 +1,13 @@
+import pytest
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    """Shared, so give each test a prefix of its own and do the server no harm."""
+    pytest.importorskip("redis")
+    from chaos.real import servers
+
+    if not servers.installed():
+        pytest.skip("redis-server is not installed")
+    with servers.standalone() as server:
+        yield server

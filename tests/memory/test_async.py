@@ -1,0 +1,101 @@
+import asyncio
+import inspect
+import threading
+
+import pytest
+
+import refmem
+from fakes import FakeEmbedder
+from tests.talk import assistant, contents, texts, user
+
+PATIENCE_SECONDS = 60
+
+
+def public(kind):
+    return {
+        name: getattr(kind, name) for name in dir(kind) if not name.startswith(("_", "reindex"))
+    }
+
+
+@pytest.mark.parametrize("name", ["Memory", "User", "Thread"])
+def test_both_drivers_offer_the_same_calls(name):
+    blocking, awaited = public(getattr(refmem, name)), public(getattr(refmem, f"Async{name}"))
+    assert blocking.keys() == awaited.keys()
+    for call in filter(lambda call: callable(blocking[call]), blocking):
+        ours, theirs = (inspect.signature(kind[call]).parameters for kind in (blocking, awaited))
+        assert ours == theirs
+
+
+def test_a_conversation_is_remembered_with_a_model_that_is_a_coroutine(store):
+    async def model(messages):
+        await asyncio.sleep(0)
+        return '{"facts": [{"text": "The user keeps bees"}]}'
+
+    async def main():
+        async with refmem.AsyncMemory(store, llm=model) as memory:
+            alice = memory.user("alice")
+            async with alice.lock("turn", ttl=30):
+                await alice.thread("monday").add([user("I keep bees."), assistant("Nice.")])
+            await memory.flush()
+            assert texts(await alice.memories()) == ["The user keeps bees"]
+            assert [record async for record in alice.memories()] == await alice.memories()
+            await alice.thread("tuesday").add(user("What should I feed the bees?"))
+            assert "keeps bees" in (await alice.thread("tuesday").context()).system
+            assert (await alice.erase()).complete
+
+    asyncio.run(main())
+
+
+def test_tasks_that_add_at_once_lose_nothing(store):
+    async def main():
+        async with refmem.AsyncMemory(store, policy=refmem.Policy(max_tokens=200)) as memory:
+            chat = memory.user("alice").thread("chat")
+            receipts = await asyncio.gather(*(chat.add(user(f"{n}")) for n in range(50)))
+            log = contents(await chat.messages())
+            assert [log[receipt.seq - 1] for receipt in receipts] == [f"{n}" for n in range(50)]
+
+    asyncio.run(main())
+
+
+def test_a_slow_embedder_stops_neither_the_loop_nor_a_cancellation():
+    entered, may_return = threading.Event(), threading.Event()
+
+    class Slow:
+        name = "slow"
+
+        def embed(self, texts):
+            entered.set()
+            assert may_return.wait(PATIENCE_SECONDS)
+            return asyncio.run(FakeEmbedder().embed(texts))
+
+    async def main():
+        async with refmem.AsyncMemory(embedder=Slow(), background=False) as memory:
+            alice = memory.user("alice")
+            await alice.remember("Likes tea")
+            recall = asyncio.create_task(alice.recall("tea"))
+            await asyncio.to_thread(entered.wait, PATIENCE_SECONDS)
+            assert not recall.done()
+            recall.cancel()
+            with pytest.raises(asyncio.CancelledError):
+                await recall
+            may_return.set()
+            assert texts(await alice.recall("tea")) == ["Likes tea"]
+
+    asyncio.run(main())
+
+
+def test_one_async_memory_serves_one_event_loop_after_another(store):
+    memory = refmem.AsyncMemory(store)
+    chat = memory.user("alice").thread("chat")
+    asyncio.run(chat.add(user("My order is 12345.")))
+    asyncio.run(memory.flush())
+    assert len(asyncio.run(chat.messages())) == 1
+    asyncio.run(memory.close())
+
+
+def test_the_blocking_memory_works_inside_an_event_loop(alice):
+    async def main():
+        alice.thread("chat").add(user("Hello"))
+        return alice.thread("chat").context().turns
+
+    assert asyncio.run(main()) == [user("Hello")]
