@@ -57,6 +57,7 @@ class Threads(Protocol):
         If the log holds a message of the same add, this is a "duplicate", which only renews the
         thread, or with other content a "conflict", which does nothing. Entries and episodes whose
         id has a tombstone are skipped, and an add with no entry left is a "duplicate" as well.
+        A frame that was made for another incarnation is ignored.
         An episode that already exists is left as it is; a new one takes the ticket's stamp.
         The oldest messages past `batch.max_messages` go; if `batch.summarised`, those that the
         summary did not cover count towards `StoreStatus.dropped`.

@@ -56,9 +56,13 @@ class _Memory:
         return cls(**read_config(path) | overrides)
 
     async def _open(self) -> None:
+        """A wrong setting shows now. An outage does not keep a memory from opening."""
+        engine = self._life.idle_engine
         try:
-            with suppress(Unavailable):  # then the check is made before the first vector is
-                await check_embedder(self._life.idle_engine)
+            with suppress(Unavailable):
+                await check_embedder(engine)
+                if engine.index:
+                    await engine.index.ping()
         except BaseException:
             await self._life.close()
             raise

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from refmem.domain.errors import Unavailable
+from refmem.domain.errors import RefmemError, Unavailable
 from refmem.services import delivery
 from refmem.services.engine import Engine
 from refmem.services.reindex import REINDEX
@@ -40,7 +40,7 @@ async def health(engine: Engine) -> dict[str, Any]:
     try:
         if engine.index:
             await engine.index.ping()
-    except Unavailable as outage:
+    except RefmemError as outage:
         report["vectors"] = {"reachable": False, "error": str(outage)}
 
     for name, model in (("llm", engine.llm), ("embedder", engine.embedder)):

@@ -5,8 +5,10 @@ import os
 import platform
 import sqlite3
 from collections.abc import Iterable
+from contextlib import suppress
 
 from refmem.adapters.sqlite.database import Database, owner_of
+from refmem.domain.errors import Unavailable
 from refmem.domain.jobs import Job, summary_job_id
 from refmem.domain.log import SummaryWork
 from refmem.domain.scope import Scope
@@ -38,6 +40,9 @@ class SqliteQueue:
     async def finish(self, job: Job) -> None:
         with self._database.transaction() as db:
             remove_job(db, owner_of(job.scope), job.id)
+        if job.kind == "purge" and not job.ids:  # its row was the last to name the erased user
+            with suppress(Unavailable):
+                self._database.scrub(thoroughly=False)
 
     async def fail(self, job: Job, error: str, retry_at: float | None) -> None:
         with self._database.transaction() as db:
@@ -61,10 +66,11 @@ def add_jobs(db: sqlite3.Connection, jobs: Iterable[Job]) -> None:
     for job in jobs:
         body = [job.kind, job.scope, job.stamp, job.thread, job.ids, job.used, job.budget, job.room]
         db.execute(
-            "INSERT INTO jobs (owner, id, due_at, free_at, body) VALUES (?, ?, ?, ?, ?)"
+            "INSERT INTO jobs (owner, id, due_at, free_at, attempts, body)"
+            " VALUES (?, ?, ?, ?, ?, ?)"
             " ON CONFLICT (owner, id) DO UPDATE SET due_at = excluded.due_at,"
             " free_at = excluded.free_at WHERE free_at IS NULL",
-            (owner_of(job.scope), job.id, job.due_at, job.due_at, json.dumps(body)),
+            (owner_of(job.scope), job.id, job.due_at, job.due_at, job.attempts, json.dumps(body)),
         )
 
 

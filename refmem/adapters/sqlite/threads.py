@@ -255,7 +255,8 @@ def _extend(
     first_seq = max(thread["first_seq"], entries[-1].seq - batch.max_messages + 1)
     update(db, thread, first_seq=first_seq, last_seq=entries[-1].seq, last_id=entries[-1].id)
 
-    head: dict[str, Any] = {} if batch.frame is None else {"frame": batch.frame}
+    framed = batch.frame is not None and batch.framed_in in ("", thread["incarnation"])
+    head: dict[str, Any] = {"frame": batch.frame} if framed else {}
     if instructions := [entry for entry in entries if entry.instruction]:
         head["instruction"] = as_json(instructions[-1])
     if head:
