@@ -1,7 +1,8 @@
 """The Redis store: standalone, Sentinel and Cluster, blocking and asyncio.
 
-`store` turns each port call into one script from `lua/`. `router` sends it to the right primary
-and notices failovers. `node` is one server. Only `wire` differs between blocking and asyncio.
+`store` turns each port call into one script from `lua/`. `router` sends it to the shard's primary.
+`primaries` learns from a `directory` which server that is, and notices failovers. `node` is one
+server. Only `wire` differs between blocking and asyncio. docs/redis-keys.md describes the keys.
 """
 
 from refmem.adapters.redis.prefixes import drop_prefix

@@ -16,14 +16,17 @@ from refmem.adapters.redis.url import Address, Settings
 from refmem.adapters.redis.wire import Wire
 from refmem.domain.errors import ConfigError, RefmemError, Unavailable
 
+# A call may ask here and then wait for a frozen primary, and must end within two deadlines.
+_DEADLINE_SHARE = 0.8
 
-class Primaries(NamedTuple):
+
+class Listing(NamedTuple):
     by_shard: Sequence[Address]
     changing: bool = False  # a failover has begun, and its winner is not known yet
 
 
 class Directory(Protocol):
-    async def primaries(self) -> Primaries: ...
+    async def primaries(self) -> Listing: ...
 
     async def close(self) -> None: ...
 
@@ -39,8 +42,8 @@ def directory_for(settings: Settings, wire: Wire) -> Directory:
 class _Standalone(NamedTuple):
     address: Address
 
-    async def primaries(self) -> Primaries:
-        return Primaries([self.address] * SHARDS)
+    async def primaries(self) -> Listing:
+        return Listing([self.address] * SHARDS)
 
     async def close(self) -> None:
         """It has no connections of its own."""
@@ -50,11 +53,11 @@ class _Sentinels:
     """All are asked and the newest configuration wins, because one may be cut off or behind."""
 
     def __init__(self, settings: Settings, wire: Wire) -> None:
-        share = settings.timeout_seconds / len(settings.addresses)
+        share = settings.timeout_seconds * _DEADLINE_SHARE / len(settings.addresses)
         self._nodes = [Node(at, settings.sentinel_login, share, wire) for at in settings.addresses]
         self._service = settings.service
 
-    async def primaries(self) -> Primaries:
+    async def primaries(self) -> Listing:
         views: list[tuple[int, bool, Address]] = []
         errors: list[RefmemError] = []
         for node in self._nodes:
@@ -65,7 +68,7 @@ class _Sentinels:
                 errors.append(error)
         if views:
             _, changing, address = max(views)
-            return Primaries([address] * SHARDS, changing)
+            return Listing([address] * SHARDS, changing)
         for mistake in errors:
             if isinstance(mistake, ConfigError):
                 raise ConfigError(f"{mistake} (a sentinel's password is sentinel_password)")
@@ -95,12 +98,13 @@ class _Cluster:
 
     def __init__(self, settings: Settings, wire: Wire) -> None:
         self._settings, self._wire = settings, wire
+        self._seconds = settings.timeout_seconds * _DEADLINE_SHARE / 2  # enough to try two
         self._nodes: dict[Address, Node] = {}
         for address in settings.addresses:
             self._meet(address)
 
-    async def primaries(self) -> Primaries:
-        give_up_at = monotonic() + self._settings.timeout_seconds * 0.9
+    async def primaries(self) -> Listing:
+        give_up_at = monotonic() + self._seconds * 1.5
         failure: RefmemError = Unavailable("no node of the Redis cluster can be reached")
         for node in list(self._nodes.values()):
             try:
@@ -112,7 +116,7 @@ class _Cluster:
                     self._nodes[node.address] = self._nodes.pop(node.address)
         raise failure
 
-    async def _view(self, node: Node) -> Primaries:
+    async def _view(self, node: Node) -> Listing:
         health, ranges = await node.ask(pack("CLUSTER", "INFO") + pack("CLUSTER", "SLOTS"), 2)
         if code_of(health) or code_of(ranges):
             raise ConfigError(
@@ -127,12 +131,11 @@ class _Cluster:
         by_shard = [owner for slot in slots for held, owner in owners if slot in held]
         if b"cluster_state:ok" not in health or len(by_shard) < SHARDS:
             raise Unavailable(f"Redis at {node.address} says that the cluster is down")
-        return Primaries(by_shard)
+        return Listing(by_shard)
 
     def _meet(self, address: Address) -> Address:
         if address not in self._nodes:
-            seconds = self._settings.timeout_seconds / 2
-            self._nodes[address] = Node(address, self._settings.login, seconds, self._wire)
+            self._nodes[address] = Node(address, self._settings.login, self._seconds, self._wire)
         return address
 
     async def close(self) -> None:

@@ -34,9 +34,9 @@ def slot_of(shard: int) -> int:
     return crc_hqx(b"%02d" % shard, 0) % _SLOTS
 
 
-def format_key(prefix: str) -> str:
-    """Format 1 leaves it unset. A later one puts its number there, to turn this one away."""
-    return f"{prefix}:format"
+def format_key(prefix: str, shard: int) -> str:
+    """Format 1 leaves these unset. A later one puts its number in all, to turn this one away."""
+    return f"{prefix}:{{{shard:02d}}}:format"
 
 
 class Layout:

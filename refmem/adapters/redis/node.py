@@ -40,9 +40,19 @@ _REFUSALS = {
 }
 
 
+class Misdirected(Unavailable):
+    """The server is not this shard's primary, and ran nothing."""
+
+
 def code_of(reply: object) -> str:
     """The first word of an error reply, or "" for any other reply."""
     return (reply.status_code or "ERR") if isinstance(reply, redis.ResponseError) else ""
+
+
+def fields_of(info: object) -> dict[str, str]:
+    """What a reply to INFO says. An error reply says nothing."""
+    lines = info.decode(errors="replace").splitlines() if isinstance(info, bytes) else []
+    return dict(line.split(":", 1) for line in lines if ":" in line)
 
 
 @dataclass(slots=True)
@@ -50,7 +60,7 @@ class Link:
     """A connection, and what is known of the server at its other end."""
 
     connection: Connection
-    history: str = ""  # names the server's line of writes; "" until it has been asked
+    history: str | None = None  # names the server's line of writes, once it has been asked
     used_at: float = 0.0
 
 
@@ -128,10 +138,16 @@ class Node:
         self.trouble = trouble
         return Unavailable(f"Redis at {self.address} {trouble}", maybe_applied=maybe_applied)
 
-    def refusal(self, reply: redis.ResponseError, changes_data: bool) -> RefmemError:
+    def refusal(self, reply: Exception, changes_data: bool) -> RefmemError:
         code = code_of(reply)
         if code in _REFUSALS:
-            return Unavailable(f"Redis at {self.address} {_REFUSALS[code]}")
+            kind = Misdirected if code in ("MOVED", "READONLY") else Unavailable
+            return kind(f"Redis at {self.address} {_REFUSALS[code]}")
+        if code == "NOPERM":
+            return ConfigError(
+                f"Redis at {self.address} denies this login a command or a key that refmem needs; "
+                "docs/deployment.md has the ACL rule"
+            )
         line = re.search(r"user_script:\d+", str(reply))
         return Unavailable(
             f"Redis at {self.address} answered {code}{f' at {line[0]}' if line else ''}. Check "
@@ -171,6 +187,9 @@ def _mistake(error: Exception) -> str:
         return "refused the login; check the user and the password in the URL"
     if isinstance(error, redis.ResponseError):  # to AUTH or SELECT: `exchange` raises no others
         return "refused the login or the database number; check them in the URL"
-    if isinstance(error.__cause__ or error.__context__, ssl.SSLCertVerificationError):
+    cause = error.__cause__ or error.__context__
+    if isinstance(cause, ssl.SSLCertVerificationError):
         return "has a certificate that is not trusted for that name; set ssl_ca_certs in the URL"
+    if "CERTIFICATE_REQUIRED" in str(cause):
+        return "wants a client certificate; set ssl_certfile and ssl_keyfile in the URL"
     return ""

@@ -1,7 +1,7 @@
 """Removing throwaway stores from a live server, as `refmem conform` must."""
 
 from refmem.adapters.redis.node import Node, code_of
-from refmem.adapters.redis.router import Router
+from refmem.adapters.redis.primaries import Primaries
 from refmem.adapters.redis.scripts import pack
 from refmem.adapters.redis.url import Settings, parse_url
 from refmem.adapters.redis.wire import BlockingWire, run_blocking
@@ -10,22 +10,22 @@ from refmem.adapters.redis.wire import BlockingWire, run_blocking
 def drop_prefix(url: str) -> None:
     """Delete the keys of every store whose prefix starts with this URL's, its cache's too."""
     settings = parse_url(url)
-    # A prefix holds no character that a pattern treats specially. The braces are a shard's tag.
     for servers in filter(None, (settings, settings.cache)):
-        run_blocking(_drop_matching(servers, settings.prefix + "*:{??}:*"))
+        run_blocking(_drop(servers))
 
 
-async def _drop_matching(settings: Settings, pattern: str) -> None:
-    router = Router(settings, BlockingWire())
+async def _drop(settings: Settings) -> None:
+    primaries = Primaries(settings, BlockingWire())
     try:
-        await router.ping()
-        for node in router.nodes:
-            await _drop_from(node, pattern)
+        await primaries.ping()
+        for node in primaries.nodes:
+            # A prefix holds nothing that a pattern treats specially. The braces are a shard's tag.
+            await _drop_matching(node, settings.prefix + "*:{??}:*")
     finally:
-        await router.close()
+        await primaries.close()
 
 
-async def _drop_from(node: Node, pattern: str) -> None:
+async def _drop_matching(node: Node, pattern: str) -> None:
     cursor = b"0"
     while True:
         replies = await node.ask(pack("SCAN", cursor, "MATCH", pattern, "COUNT", 1000))

@@ -8,8 +8,11 @@ import hashlib
 from collections.abc import Sequence
 from functools import cached_property
 from importlib import resources
+from typing import Literal
 
 Argument = str | bytes | int | float
+
+_NAMED_ARGUMENTS = 10  # the most that a function names; it reads longer lists from ARGV
 
 
 def pack(*values: Argument) -> bytes:
@@ -17,26 +20,28 @@ def pack(*values: Argument) -> bytes:
 
 
 def _bulk(values: Sequence[Argument]) -> bytes:
-    parts = []
-    for value in values:
-        raw = value if isinstance(value, bytes) else str(value).encode()
-        parts.append(b"$%d\r\n%b\r\n" % (len(raw), raw))
-    return b"".join(parts)
+    raws = [value if type(value) is bytes else str(value).encode() for value in values]
+    return b"".join([b"$%d\r\n%b\r\n" % (len(raw), raw) for raw in raws])
 
 
 class Script:
-    """`changes_data` is false where doing it twice is as good as once, like renewing a thread."""
+    """One that only renews a thread counts as one that "reads": doing it twice is as good as once.
 
-    def __init__(self, name: str, files: str, changes_data: bool = True) -> None:
-        self.name, self.changes_data = name, changes_data
-        self._files = ["keys", *files.split()]
+    One that "commits" makes a write that the application relies on, and so waits for replicas.
+    """
+
+    def __init__(
+        self, name: str, effect: Literal["reads", "writes", "commits"], files: str
+    ) -> None:
+        self.changes_data, self.waits = effect != "reads", effect == "commits"
+        self._name, self._files = name, ["keys", *files.split()]
 
     @cached_property
     def source(self) -> bytes:
         folder = resources.files("refmem.adapters.redis") / "lua"
         texts = [(folder / f"{file}.lua").read_text("utf-8") for file in self._files]
-        # No function names more than 10 arguments; the longer lists are read from ARGV.
-        return "".join([*texts, f"return ({self.name}(unpack(ARGV, 1, 10)))"]).encode()
+        call = f"return ({self._name}(unpack(ARGV, 1, {_NAMED_ARGUMENTS})))"
+        return "".join([*texts, call]).encode()
 
     @cached_property
     def _by_digest(self) -> bytes:
@@ -47,40 +52,43 @@ class Script:
         return b"*%d\r\n%b%b" % (len(values) + 2, self._by_digest, _bulk(values))
 
 
-_DELETING = "tombstones job thread log record deletions"
+_WRITING = "tombstones thread log"
+_PARTS = f"{_WRITING} parts"
+_DELETIONS = f"{_WRITING} job record deletions"
+_RECORDS = "tombstones job record records"
 
-APPEND = Script("append", "tombstones thread log append")
-APPEND_WITH_WORK = Script("append_with_work", "tombstones job thread log record append episodes")
-READ = Script("read", "thread read", changes_data=False)
-REMOVE = Script("remove", _DELETING)
-CLEAR = Script("clear", _DELETING)
-COMMIT_SUMMARY = Script("commit_summary", "tombstones thread log parts")
-STATE = Script("state", "tombstones thread log parts", changes_data=False)
-UPDATE_STATE = Script("update_state", "tombstones thread log parts")
-EVENTS = Script("events", "tombstones thread log parts", changes_data=False)
-LOG_EVENT = Script("log_event", "tombstones thread log parts")
-THREADS = Script("threads", "tombstones thread log parts", changes_data=False)
+APPEND = Script("append", "commits", f"{_WRITING} append")
+APPEND_WITH_WORK = Script("append_with_work", "commits", f"{_WRITING} job record append episodes")
+READ = Script("read", "reads", "thread read")
+REMOVE = Script("remove", "commits", _DELETIONS)
+CLEAR = Script("clear", "commits", _DELETIONS)
+COMMIT_SUMMARY = Script("commit_summary", "writes", _PARTS)
+STATE = Script("state", "reads", _PARTS)
+UPDATE_STATE = Script("update_state", "commits", _PARTS)
+EVENTS = Script("events", "reads", _PARTS)
+LOG_EVENT = Script("log_event", "commits", _PARTS)
+THREADS = Script("threads", "reads", _PARTS)
 
-CHANGES = Script("changes", "changes", changes_data=False)
-COMMIT = Script("commit", "tombstones job record records")
-ERASE = Script("erase", _DELETING)
-SCOPES = Script("scopes", "tombstones job record records", changes_data=False)
+CHANGES = Script("changes", "reads", "changes")
+COMMIT = Script("commit", "commits", _RECORDS)
+ERASE = Script("erase", "commits", _DELETIONS)
+SCOPES = Script("scopes", "reads", _RECORDS)
 
-ENQUEUE = Script("enqueue", "job work")
-WITH_WORK = Script("with_work", "job work", changes_data=False)
-CLAIM = Script("claim", "job work")
-FINISH = Script("finish", "job work")
-FAIL = Script("fail", "job work")
-JOBS = Script("jobs", "job work", changes_data=False)
-SET_ASIDE = Script("set_aside", "job work", changes_data=False)
-STATUS = Script("status", "job work", changes_data=False)
+ENQUEUE = Script("enqueue", "writes", "job work")
+WITH_WORK = Script("with_work", "reads", "job work")
+CLAIM = Script("claim", "writes", "job work")
+FINISH = Script("finish", "writes", "job work")
+FAIL = Script("fail", "writes", "job work")
+JOBS = Script("jobs", "reads", "job work")
+SET_ASIDE = Script("set_aside", "reads", "job work")
+STATUS = Script("status", "reads", "job work")
 
-ACQUIRE = Script("acquire", "guards")
-RELEASE = Script("release", "guards")
-SETTING = Script("setting", "guards")
+ACQUIRE = Script("acquire", "commits", "guards")
+RELEASE = Script("release", "writes", "guards")
+SETTING = Script("setting", "writes", "guards")
 
-ANSWERS = Script("answers", "answers", changes_data=False)
-PUT_ANSWER = Script("put_answer", "answers")
-DROP_ANSWERS = Script("drop_answers", "answers")
+ANSWERS = Script("answers", "reads", "answers")
+PUT_ANSWER = Script("put_answer", "writes", "answers")
+DROP_ANSWERS = Script("drop_answers", "commits", "answers")
 
-COLLECT = Script("collect", f"{_DELETING} answers collect")
+COLLECT = Script("collect", "writes", f"{_DELETIONS} answers collect")

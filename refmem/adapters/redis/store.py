@@ -5,9 +5,10 @@ import os
 import random
 import socket
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
-from refmem.adapters.redis import codec, scripts
+from refmem.adapters.redis import advice, codec, scripts
 from refmem.adapters.redis.codec import as_json, escaped, job_arguments, touch_arguments
 from refmem.adapters.redis.layout import Layout, Place, shard_of
 from refmem.adapters.redis.router import Router
@@ -47,11 +48,11 @@ class RedisStore:
 
     @property
     def generation(self) -> int:
-        return self._router.generation
+        return self._router.primaries.generation
 
     @property
     def breaker(self) -> str:
-        return "open" if self._router.is_open else "closed"
+        return "open" if self._router.primaries.breaker_is_open else "closed"
 
     # Threads
 
@@ -175,7 +176,7 @@ class RedisStore:
         for job in change.jobs:
             arguments += job_arguments(job)
         place = self._keys.user(scope)
-        return bool(await self._router.run(scripts.COMMIT, place, arguments, replicated=True))
+        return bool(await self._router.run(scripts.COMMIT, place, arguments))
 
     async def erase(self, scope: Scope, purge: Job, ticket: Ticket, now: float) -> Erased:
         arguments = (now, *_deletion(ticket, now), *job_arguments(purge))
@@ -206,7 +207,7 @@ class RedisStore:
                 place = self._with_work.pop()
             except IndexError:
                 replies, failure = await self._router.survey(
-                    scripts.WITH_WORK, self._keys.shards, (now,)
+                    scripts.WITH_WORK, self._keys.shards, now
                 )
                 stems = {stem for reply in replies for stem in reply}
                 if not stems:
@@ -232,7 +233,9 @@ class RedisStore:
         return codec.decode_jobs(await self._router.run(scripts.JOBS, self._keys.user(scope)))
 
     async def set_aside(self, limit: int) -> list[Job]:
-        replies = await _everywhere(self._router, scripts.SET_ASIDE, self._keys, min(limit, _MOST))
+        replies = await self._router.everywhere(
+            scripts.SET_ASIDE, self._keys.shards, min(limit, _MOST)
+        )
         return [job for reply in replies for job in codec.decode_jobs(reply)][:limit]
 
     # Guards and answers
@@ -241,7 +244,7 @@ class RedisStore:
         self, scope: Scope, name: str, token: str, now: float, ttl_seconds: float
     ) -> bool:
         place, arguments = self._keys.user(scope), (name, token, now, now + ttl_seconds)
-        return bool(await self._router.run(scripts.ACQUIRE, place, arguments, replicated=True))
+        return bool(await self._router.run(scripts.ACQUIRE, place, arguments))
 
     async def release(self, scope: Scope, name: str, token: str) -> None:
         await self._router.run(scripts.RELEASE, self._keys.user(scope), (name, token))
@@ -259,32 +262,29 @@ class RedisStore:
         await self._cache.run(scripts.PUT_ANSWER, self._cache_keys.user(scope), arguments)
 
     async def drop_answers(self, scope: Scope) -> None:
-        await self._cache.run(scripts.DROP_ANSWERS, self._cache_keys.user(scope), replicated=True)
+        await self._cache.run(scripts.DROP_ANSWERS, self._cache_keys.user(scope))
 
     # The store as a whole
 
     async def ping(self) -> None:
-        await self._router.ping()
+        await self._router.primaries.ping()
 
     async def status(self, now: float) -> StoreStatus:
-        replies = await _everywhere(self._router, scripts.STATUS, self._keys, now)
+        replies = await self._router.everywhere(scripts.STATUS, self._keys.shards, now)
         queued, set_aside, dropped, oldest = zip(*replies, strict=True)
-        warnings = [
-            f"Redis at {address} has maxmemory-policy {memory['maxmemory_policy']}, which can "
-            "evict long-term records and queued work; use volatile-lru or noeviction"
-            for address, memory in (await self._router.info("memory")).items()
-            if memory.get("maxmemory_policy", "").startswith("allkeys")
-        ]
-        if self._router.undirected:
-            warnings.append(
-                "nobody confirms which Redis is the primary, so a failover would be missed"
-            )
+        warnings = await advice.about_store(self._router.primaries)
+        if self._cache is not self._router:
+            warnings += await advice.about_cache(self._cache.primaries)
         lag_seconds = now - min(map(float, oldest))
         return StoreStatus(sum(queued), sum(set_aside), lag_seconds, sum(dropped), tuple(warnings))
 
     async def collect(self, now: float) -> None:
-        for router, keys in ((self._router, self._keys), (self._cache, self._cache_keys)):
-            while any(await _everywhere(router, scripts.COLLECT, keys, now)):
+        while any(await self._router.everywhere(scripts.COLLECT, self._keys.shards, now)):
+            pass
+        with suppress(
+            Unavailable
+        ):  # A cache server that is down must not hold up the store's work.
+            while any(await self._cache.everywhere(scripts.COLLECT, self._cache_keys.shards, now)):
                 pass
 
     async def scrub(self, thoroughly: bool) -> None:
@@ -296,14 +296,14 @@ class RedisStore:
         return reply.decode()
 
     async def close(self) -> None:
-        await self._router.close()
-        await self._cache.close()
+        await self._router.primaries.close()
+        await self._cache.primaries.close()
         await self._wire.stop()
 
     async def _write(
         self, script: Script, place: Place, ticket: Ticket, arguments: Sequence[Argument]
     ) -> Any:
-        reply = await self._router.run(script, place, arguments, ticket.generation, True)
+        reply = await self._router.run(script, place, arguments, ticket.generation)
         if isinstance(reply, bytes) and reply.startswith(b"fenced "):
             raise Fenced(int(reply.split()[1]))
         return reply
@@ -311,10 +311,3 @@ class RedisStore:
 
 def _deletion(ticket: Ticket, now: float) -> tuple[Argument, ...]:
     return ticket.stamp, int(ticket.replayed), now + TOMBSTONE_SECONDS
-
-
-async def _everywhere(router: Router, script: Script, keys: Layout, argument: float) -> list[Any]:
-    replies, failure = await router.survey(script, keys.shards, (argument,))
-    if failure:
-        raise failure
-    return replies

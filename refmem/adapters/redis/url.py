@@ -4,9 +4,9 @@ A URL may hold passwords, and a mistyped one may hold them anywhere, so no error
 but the name of an option.
 """
 
-import os
 import re
-from dataclasses import dataclass, field
+import ssl
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -88,6 +88,7 @@ def _parse(url: str) -> Settings:
     known = _OPTIONS + _TLS_OPTIONS * secure + _SENTINEL_OPTIONS * (topology == "sentinel")
     options = _options(query, known)
     tls = _tls(options) if secure else None
+    prefix = _matching(options, "prefix", "refmem", r"[\w.:-]{1,64}", "1 to 64 of A-Z a-z 0-9 _.:-")
     return Settings(
         topology,
         addresses,
@@ -95,9 +96,9 @@ def _parse(url: str) -> Settings:
         Login(unquote(username) or None, unquote(password) or None, db, tls),
         Login(options.get("sentinel_username"), options.get("sentinel_password"), 0, tls),
         float(_matching(options, "timeout", "0.5", r"(?=.*[1-9])\d{0,5}\.?\d+", "seconds above 0")),
-        _matching(options, "prefix", "refmem", r"[\w.:-]{1,64}", "1 to 64 of A-Z a-z 0-9 _ . : -"),
+        prefix,
         int(_matching(options, "wait_replicas", "0", r"\d{1,3}", "a number of replicas")),
-        _parse(options["cache"]) if "cache" in options else None,
+        replace(_parse(options["cache"]), prefix=prefix) if "cache" in options else None,
     )
 
 
@@ -129,10 +130,16 @@ def _matching(options: dict[str, str], name: str, default: str, pattern: str, wa
 
 def _tls(options: dict[str, str]) -> dict[str, Any]:
     files = {name: options[name] for name in _TLS_FILES if name in options}
-    for name, path in files.items():
-        if not os.path.isfile(path):
-            raise ConfigError(f"the Redis URL's option {name} must name a file that exists")
     if "ssl_keyfile" in files and "ssl_certfile" not in files:
         raise ConfigError("the Redis URL's option ssl_keyfile needs ssl_certfile as well")
+    context, loading = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), "ssl_ca_certs"
+    try:  # now, because while connecting a bad file would look like an outage
+        if loading in files:
+            context.load_verify_locations(files[loading])
+        if (loading := "ssl_certfile") in files:
+            context.load_cert_chain(files[loading], files.get("ssl_keyfile"), password="")
+    except OSError:
+        key = ", with its unencrypted key in it or in ssl_keyfile" * (loading == "ssl_certfile")
+        raise ConfigError(f"the Redis URL's option {loading} must name a PEM file{key}") from None
     checked = _matching(options, "ssl_check_hostname", "true", "true|false", "true or false")
     return {**files, "ssl_check_hostname": checked == "true"}

@@ -1,0 +1,36 @@
+"""What an operator should know about a deployment that works, for `health()` and `doctor`."""
+
+from refmem.adapters.redis.node import code_of, fields_of
+from refmem.adapters.redis.primaries import Primaries
+from refmem.adapters.redis.scripts import pack
+from refmem.domain.errors import RefmemError
+
+
+async def about_store(primaries: Primaries) -> list[str]:
+    found = []
+    for node in primaries.nodes:
+        (info,) = await node.ask(pack("INFO", "memory"))
+        policy = fields_of(info).get("maxmemory_policy", "")
+        if policy.startswith("allkeys"):
+            found.append(
+                f"Redis at {node.address} has maxmemory-policy {policy}, which can evict "
+                "long-term records and queued work; use volatile-lru or noeviction"
+            )
+        if code_of(info) == "NOPERM":
+            found.append(
+                f"Redis at {node.address} does not let this login run INFO, so its eviction "
+                "policy is unknown; grant +info"
+            )
+    if primaries.unconfirmed:
+        found.append("nobody confirms which Redis is the primary, so a failover would be missed")
+    return found
+
+
+async def about_cache(primaries: Primaries) -> list[str]:
+    if primaries.breaker_is_open:
+        return ["the cache server is unavailable; the breaker is open"]
+    try:
+        await primaries.ping()
+    except RefmemError as error:
+        return [f"the cache server is unavailable: {error}"]
+    return []
