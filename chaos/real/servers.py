@@ -127,6 +127,9 @@ class Server:
     def is_in_sync(self) -> bool:
         return bool(self.client.info("replication").get("master_link_status") == "up")
 
+    def follows(self, primary: "Server") -> bool:
+        return self.is_in_sync() and self.client.info("replication")["master_port"] == primary.port
+
     def __enter__(self) -> "Server":
         try:
             self.start()
@@ -151,7 +154,17 @@ class Deployment:
         _, port = self.sentinels[0].client.sentinel_get_master_addr_by_name(
             SERVICE, return_responses=True
         )
-        return next(server for server in self.servers if server.port == int(port))
+        return self._at(int(port))
+
+    def holder(self, key: str, asking: Server | None = None) -> Server:
+        """The primary that holds a key of a cluster, according to one of its nodes."""
+        client = (asking or self.servers[0]).client
+        slot = client.execute_command("CLUSTER", "KEYSLOT", key)
+        ranges = client.execute_command("CLUSTER", "SLOTS")
+        return self._at(next(at[1] for first, last, at, *_ in ranges if first <= slot <= last))
+
+    def _at(self, port: int) -> Server:
+        return next(server for server in self.servers if server.port == port)
 
 
 def standalone(*config: str, password: str = "", tls: Path | None = None) -> Server:
