@@ -13,6 +13,8 @@ A comment just above a block changes what it is:
     <!-- output -->       the last step's output, whatever its language
     <!-- file: NAME -->   a file to save
     <!-- run -->          `$ commands` to run, and their output; `run: 1` expects that exit status
+
+With REFMEM_UPDATE_PAGES=1, outputs that have changed are rewritten in the page.
 """
 
 import json
@@ -46,7 +48,7 @@ def name_of(path):
     return path.relative_to(ROOT).as_posix()
 
 
-def follow(page, name, folder):
+def follow(page, name, folder, correcting=None):
     """Take the page's steps in `folder`. Returns what went wrong, or ""."""
     steps = page.steps()
     shutil.copytree(ROOT / "examples", folder / "examples")
@@ -60,7 +62,7 @@ def follow(page, name, folder):
         environment |= stack.enter_context(Loopback()).environment
         environment |= {"PYTHONPATH": str(ROOT), "PYTHONUTF8": "1"}
         ran = subprocess.run(
-            [sys.executable, "-m", "tests.pages.reader", name],
+            [sys.executable, "-m", "tests.pages.reader", name, *filter(None, [correcting])],
             input=script,
             cwd=folder,
             env=environment,
@@ -97,7 +99,8 @@ def broken_links(path):
 
 @pytest.mark.parametrize("path", [path for path in PAGES if page_at(path).steps()], ids=name_of)
 def test_a_page_does_what_it_says(path, tmp_path):
-    if fault := follow(page_at(path), name_of(path), tmp_path):
+    correcting = path if os.environ.get("REFMEM_UPDATE_PAGES") else None
+    if fault := follow(page_at(path), name_of(path), tmp_path, correcting):
         pytest.fail(fault, pytrace=False)
 
 
@@ -122,6 +125,13 @@ def test_the_links_of_a_page_lead_somewhere(path):
 )
 def test_a_page_that_is_wrong_is_caught(text, said, tmp_path):
     assert said in follow(Page(text), "page", tmp_path)
+
+
+def test_an_output_that_has_changed_can_be_corrected(tmp_path):
+    page, text = tmp_path / "page.md", "Of 2\n```python\nprint(1)\n```\n```text\n{}\n```\n"
+    page.write_text(text.format(2), encoding="utf-8")
+    assert follow(page_at(page), "page", tmp_path, correcting=page) == ""
+    assert page.read_text(encoding="utf-8") == text.format(1)
 
 
 def test_a_link_to_a_missing_file_or_heading_is_caught(tmp_path):

@@ -72,7 +72,7 @@ class Driver:
         passed_ms = round(1000 * (self._world.now() - self._aged_to))
         self._aged_to = self._world.now()
         with fakeredis.FakeRedis(server=self._server) as redis:
-            for key in redis.keys():
+            for key in list(redis.scan_iter()):
                 if (left_ms := redis.pttl(key)) >= 0:
                     redis.pexpire(key, left_ms - passed_ms)
 

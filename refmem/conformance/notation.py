@@ -4,7 +4,8 @@ import json
 import re
 from typing import Any
 
-MAX_TEXT = 60
+MAX_TEXT = 80
+KEPT_AT_EACH_END = 30
 MAX_ITEMS = 8
 
 
@@ -31,7 +32,8 @@ def show(value: Any) -> str:
 def _text(text: str) -> str:
     text = re.sub(r"(?:word ){3,}", lambda run: f"<{len(run[0]) // 5} words> ", text + " ")[:-1]
     if len(text) > MAX_TEXT:
-        text = f"{text[: MAX_TEXT // 2]}<{len(text) - MAX_TEXT} more>{text[-MAX_TEXT // 2 :]}"
+        start, end = text[:KEPT_AT_EACH_END], text[-KEPT_AT_EACH_END:]
+        text = f"{start}<{len(text) - len(start + end)} more>{end}"
     quoted = json.dumps(text, ensure_ascii=False)
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in quoted)
 

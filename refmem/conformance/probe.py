@@ -8,6 +8,7 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
+from refmem.conformance.conversations import DAY
 from refmem.conformance.notation import show, show_call
 from refmem.conformance.subject import Factory, Message, NotOffered, Thread, User
 from refmem.conformance.world import ScriptedWorld
@@ -117,7 +118,8 @@ class Probe:
                 self.call("flush")
 
     def wait(self, seconds: float) -> None:
-        self.note(f"{seconds:g} seconds pass")
+        days = seconds / DAY
+        self.note(f"{days:g} days pass" if days >= 2 else f"{seconds:g} seconds pass")
         self.world.time += seconds
 
     @contextmanager

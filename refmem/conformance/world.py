@@ -10,6 +10,8 @@ import re
 import zlib
 from collections.abc import Callable
 
+from refmem.conformance.notation import show
+
 START = 1_700_000_000.0
 DIMENSION = 256
 TOPICS = (
@@ -60,13 +62,13 @@ class ScriptedWorld:
     def summarize(self, text: str) -> str:
         self._begin("summarize", text)
         summary = self.summarizer(text)
-        self._note(f"  the model answers {summary[:60]!r}")
+        self._note(f"  the model answers {show(summary)}")
         return summary
 
     def extract(self, text: str) -> list[str]:
         self._begin("extract", text)
         facts = [f"Likes {topic}" for topic in TOPICS if f"I like {topic}" in text]
-        self._note(f"  the model answers {facts}")
+        self._note(f"  the model answers {show(facts)}")
         return facts
 
     def embed(self, text: str) -> list[float]:

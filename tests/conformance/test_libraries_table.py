@@ -1,4 +1,4 @@
-"""How verdicts on other libraries are reached. `python -m properties.drivers` runs the real ones."""
+"""How verdicts on other libraries are reached. `python -m properties.drivers` runs them."""
 
 from properties.drivers.table import Finding, Library, table, unexplained
 from properties.mutants.log import IgnoresIds

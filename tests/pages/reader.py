@@ -1,4 +1,7 @@
-"""Takes a page's steps, in a process of its own: `python -m tests.pages.reader PAGE < STEPS`."""
+"""Takes a page's steps, in a process of its own: `python -m tests.pages.reader PAGE < STEPS`.
+
+Given the page's path as well, it corrects the outputs that the page shows instead of failing.
+"""
 
 import ast
 import asyncio
@@ -8,6 +11,7 @@ import inspect
 import io
 import json
 import linecache
+import re
 import shlex
 import shutil
 import subprocess
@@ -65,9 +69,21 @@ def _run(where, step):
 def _compare(where, step, printed):
     if step.shown is None or not (printed or step.must_print):
         return
-    if not doctest.OutputChecker().check_output(step.shown, printed, LENIENT):
-        lines = difflib.ndiff(step.shown.splitlines(), printed.splitlines())
-        sys.exit("\n".join([f"{where}: the page shows (-), but it prints (+)", *lines]))
+    if doctest.OutputChecker().check_output(step.shown, printed, LENIENT):
+        return
+    if len(sys.argv) > 2:
+        _correct(Path(sys.argv[2]), step, printed)
+        return
+    lines = difflib.ndiff(step.shown.splitlines(), printed.splitlines())
+    advice = "If that is right, run this test with REFMEM_UPDATE_PAGES=1, and reread the page."
+    sys.exit("\n".join([f"{where}: the page shows (-), but it prints (+)", *lines, advice]))
+
+
+def _correct(path, step, printed):
+    printed = re.sub(r"\b[0-9a-f]{16,}\b", "...", printed)  # digests and ids would not last
+    text = path.read_text(encoding="utf-8")
+    at = text.index(step.text) + len(step.text)
+    path.write_text(text[:at] + text[at:].replace(step.shown, printed, 1), encoding="utf-8")
 
 
 def _lacks(name):

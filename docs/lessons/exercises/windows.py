@@ -1,0 +1,36 @@
+"""Lesson 1. A token window with three faults."""
+
+
+class Memory:
+    capabilities = ("window",)
+
+    def __init__(self, world, max_tokens=3000):
+        self.max_tokens = max_tokens
+        self.logs = {}
+
+    def add(self, thread, messages):
+        self.logs.setdefault(thread, []).extend(messages)
+
+    def cost(self, messages):
+        """One token a word, which is how the grader counts."""
+        return sum(len((message["content"] or "").split()) for message in messages)
+
+    def turns(self, log):
+        turns = []
+        for message in log:
+            if message["role"] == "user":
+                turns.append([])
+            if turns:
+                turns[-1].append(message)
+        return turns
+
+    def window(self, log, room):
+        window = []
+        for turn in reversed(self.turns(log)):
+            if self.cost(turn + window) > room:
+                break
+            window = turn + window
+        return window
+
+    def context(self, thread):
+        return {"messages": self.window(self.logs.get(thread, []), self.max_tokens)}

@@ -1,0 +1,13 @@
+"""Lesson 6: what has to change."""
+
+import uuid
+
+from docs.lessons.exercises import retries
+
+
+class Memory(retries.Memory):
+    def add(self, thread, messages, id=None):
+        key = (thread, id or uuid.uuid4())
+        if self.seen.get(key, messages) != messages:
+            raise ValueError("that id was used for other messages")
+        super().add(thread, messages, key)
