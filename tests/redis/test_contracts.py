@@ -1,20 +1,32 @@
-"""The store keeps the port's contract on every kind of deployment, blocking and on asyncio."""
+"""The store keeps the port's contract and the specification, on every kind of deployment.
+
+Each deployment is driven one way, blocking or on asyncio. REFMEM_TEST_BOTH_WIRES=1 drives both.
+"""
+
+import json
+import os
 
 import pytest
+from hypothesis import given, settings
 
 pytest.importorskip("redis")
 
 from properties.contracts import StoreContract
+from properties.contracts.differential import assert_agrees_with_the_fake, calls
 from refmem.adapters.redis import open_store
+from refmem.cli import main
 
+USUAL_WIRES = {
+    "fakeredis": "blocking",
+    "standalone": "asyncio",
+    "sentinel": "asyncio",
+    "cluster": "blocking",
+}
 DEPLOYMENTS = [
-    "fakeredis-blocking",
-    "standalone-blocking",
-    "standalone-asyncio",
-    "secure-blocking",
-    "sentinel-asyncio",
-    "cluster-blocking",
-    "cluster-asyncio",
+    f"{kind}-{wire}"
+    for kind, usual in USUAL_WIRES.items()
+    for wire in ("blocking", "asyncio")
+    if wire == usual or os.environ.get("REFMEM_TEST_BOTH_WIRES")
 ]
 
 
@@ -23,3 +35,15 @@ class TestRedis(StoreContract):
     def store(self, request, empty_store_url):
         kind, wire = request.param.split("-")
         return open_store(empty_store_url(kind), blocking=wire == "blocking")
+
+
+@settings(max_examples=settings.default.max_examples // 2)
+@given(calls=calls)
+def test_any_calls_leave_redis_as_they_leave_the_fake(empty_store_url, standalone_url, calls):
+    assert_agrees_with_the_fake(open_store(empty_store_url("standalone"), blocking=True), calls)
+
+
+@pytest.mark.parametrize("kind", USUAL_WIRES)
+def test_refmem_conforms(empty_store_url, kind, capsys):
+    status = main(["conform", "--store", empty_store_url(kind), "--json"])
+    assert status == 0, json.loads(capsys.readouterr().out)

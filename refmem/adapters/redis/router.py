@@ -114,7 +114,10 @@ class Router:
 
         for reply in replies:
             if isinstance(reply, Exception):
-                if code_of(reply) == "MOVED" and self._settings.topology != "cluster":
+                if (
+                    code_of(reply) in ("MOVED", "CROSSSLOT")
+                    and self._settings.topology != "cluster"
+                ):
                     raise ConfigError(
                         f"Redis at {node.address} is in a cluster; use redis+cluster://"
                     )

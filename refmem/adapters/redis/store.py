@@ -120,12 +120,18 @@ class RedisStore:
         return int(await self._write(scripts.CLEAR, self._keys.thread(key), ticket, arguments))
 
     async def commit_summary(
-        self, key: ThreadKey, incarnation: str, previous_id: str, summary: Summary, now: float
+        self,
+        key: ThreadKey,
+        incarnation: str,
+        previous_id: str,
+        summary: Summary,
+        now: float,
+        generation: int | None = None,
     ) -> bool:
         through = summary.through_seq, summary.through_id
         arguments = (now, incarnation, previous_id, *through, as_json(summary))
         place = self._keys.thread(key)
-        return bool(await self._router.run(scripts.COMMIT_SUMMARY, place, arguments))
+        return bool(await self._router.run(scripts.COMMIT_SUMMARY, place, arguments, generation))
 
     async def state(self, key: ThreadKey, touch: Touch) -> dict[str, str]:
         flat = await self._router.run(scripts.STATE, self._keys.thread(key), touch_arguments(touch))
@@ -161,7 +167,9 @@ class RedisStore:
         reply = await self._router.run(scripts.CHANGES, self._keys.user(scope), (*after, limit))
         return codec.decode_changes(reply)
 
-    async def commit(self, scope: Scope, change: Change, now: float) -> bool:
+    async def commit(
+        self, scope: Scope, change: Change, now: float, generation: int | None = None
+    ) -> bool:
         arguments: list[Argument] = [
             as_json(scope),
             escaped(change.expected),
@@ -176,7 +184,7 @@ class RedisStore:
         for job in change.jobs:
             arguments += job_arguments(job)
         place = self._keys.user(scope)
-        return bool(await self._router.run(scripts.COMMIT, place, arguments))
+        return bool(await self._router.run(scripts.COMMIT, place, arguments, generation))
 
     async def erase(self, scope: Scope, purge: Job, ticket: Ticket, now: float) -> Erased:
         arguments = (now, *_deletion(ticket, now), *job_arguments(purge))
@@ -222,8 +230,8 @@ class RedisStore:
             raise failure
         return None
 
-    async def finish(self, job: Job) -> None:
-        await self._router.run(scripts.FINISH, self._keys.user(job.scope), (job.id,))
+    async def finish(self, job: Job, generation: int | None = None) -> None:
+        await self._router.run(scripts.FINISH, self._keys.user(job.scope), (job.id,), generation)
 
     async def fail(self, job: Job, error: str, retry_at: float | None) -> None:
         arguments = (job.id, json.dumps(error), "" if retry_at is None else retry_at)
