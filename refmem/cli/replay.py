@@ -20,8 +20,9 @@ from refmem.cli import options
 from refmem.cli.conversations import read_conversations
 from refmem.cli.output import counted, print_json, printable, warn
 from refmem.cli.progress import Progress
-from refmem.cli.replay_calls import Call, Player, Replayed
+from refmem.cli.replay_calls import Call
 from refmem.cli.replay_page import page
+from refmem.cli.replay_player import Player, Replayed
 from refmem.cli.timestamps import Dates, add_date_options
 
 _FLAGS = ("max_tokens", "max_messages", "summarize_at", "long_term")  # named as in `Policy`

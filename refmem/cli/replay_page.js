@@ -12,6 +12,7 @@ const STATES = {
 let current = { conversation: -1, call: 0 };
 
 const figure = (number) => number.toLocaleString("en");
+const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(2)}`;
 const counted = (number, one, many = `${one}s`) => `${figure(number)} ${number === 1 ? one : many}`;
 
 function element(tag, className, ...children) {
@@ -66,11 +67,12 @@ function stateOf(number, role, call) {
 function reason(record) {
   const here = record.conversation === current.conversation + 1;
   const source = `from message ${record.message}${here ? "" : ` of conversation ${record.conversation}`}`;
-  const signals = Object.entries(record.why).map(([name, value]) => `${name} ${value.toFixed(2)}`);
+  const signals = Object.entries(record.why).map(([name, part]) => `${name} ${signed(part)}`);
   let why = "kept since this tool loop began";
   if (record.pinned) why = "pinned, so always sent";
-  else if (record.score !== null) why = `score ${record.score.toFixed(2)} (${signals.join(", ")})`;
-  return `${record.type} ${source} · ${why}`;
+  else if (record.score !== null) why = `score ${record.score.toFixed(2)}: ${signals.join(", ")}`;
+  const shared = record.shared_words.length && `shares “${record.shared_words.join("”, “")}”`;
+  return [`${record.type} ${source}`, why, shared].filter(Boolean).join(" · ");
 }
 
 function fill(id, children) {

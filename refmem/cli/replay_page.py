@@ -11,7 +11,7 @@ from importlib import resources
 from string import Template
 from typing import Any
 
-from refmem.cli.replay_calls import Replayed
+from refmem.cli.replay_player import Replayed
 from refmem.domain.log import Entry
 from refmem.domain.messages import describe
 

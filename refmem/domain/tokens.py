@@ -23,7 +23,7 @@ _RUN = 16  # for each bit of a run's kind
 _LONG_WORD, _LONG_WORD_PRICE = b"\1" * 11, 4 * _TOKEN  # seldom English, and so seldom one token
 _LONE_SPACE = re.compile(rb" (?: +|[\xe3-\xe9])")  # an indent, or a space before Chinese
 _LONE_SPACE_PRICE = 40
-_MARGIN_TOKENS = 2
+_MARGIN_TOKENS = 1
 
 
 def _table(default: int, values: dict[str, int]) -> bytes:

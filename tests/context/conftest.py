@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import refmem
@@ -28,3 +30,16 @@ def open_memory(tmp_path, clock):
 def thread():
     with refmem.Memory(background=False) as memory:
         yield memory.user("alice").thread("monday")
+
+
+@pytest.fixture
+def chats(tmp_path, monkeypatch):
+    """Writes conversations to a file, in a folder where a command finds no other settings."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("REFMEM_CONFIG", raising=False)
+
+    def chats(*conversations):
+        (tmp_path / "chats.jsonl").write_text("".join(json.dumps(c) + "\n" for c in conversations))
+        return "chats.jsonl"
+
+    return chats
