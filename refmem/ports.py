@@ -37,7 +37,11 @@ class Fenced(RefmemError):
 
 
 class NewPrimary(Unavailable):
-    """A ticket's generation is not the store's. Nothing changed: replay first, then try again."""
+    """The caller's generation is not the store's. Nothing changed: replay first, then try again.
+
+    Every call that takes a ticket or a `generation` raises it, so that work which was planned on
+    one primary is never completed on another.
+    """
 
     def __init__(self) -> None:
         super().__init__("the store has failed over")
@@ -46,7 +50,6 @@ class NewPrimary(Unavailable):
 class Threads(Protocol):
     """Logs, and what lives and dies with them. An expired thread is as one that never was.
 
-    Every call that takes a ticket raises `NewPrimary` when the ticket's generation is stale.
     `append`, `update_state` and `log_event` create the thread if need be, and raise `Fenced`
     when the ticket's stamp is at or below the thread's fence or the user's.
     """
@@ -98,7 +101,13 @@ class Threads(Protocol):
         """
 
     async def commit_summary(
-        self, key: ThreadKey, incarnation: str, previous_id: str, summary: Summary, now: float
+        self,
+        key: ThreadKey,
+        incarnation: str,
+        previous_id: str,
+        summary: Summary,
+        now: float,
+        generation: int | None = None,
     ) -> bool:
         """Compare and set, renewing nothing.
 
@@ -171,7 +180,9 @@ class Records(Protocol):
         the store may have forgotten a drop since.
         """
 
-    async def commit(self, scope: Scope, change: Change, now: float) -> bool:
+    async def commit(
+        self, scope: Scope, change: Change, now: float, generation: int | None = None
+    ) -> bool:
         """Apply all of `change` if the version is as expected, less puts that have a tombstone."""
 
     async def erase(self, scope: Scope, purge: Job, ticket: Ticket, now: float) -> Erased:
@@ -199,7 +210,7 @@ class WorkQueue(Protocol):
     async def claim(self, now: float, lease_seconds: float) -> Job | None:
         """Lease a job that is due or whose lease has run out, and count the attempt."""
 
-    async def finish(self, job: Job) -> None:
+    async def finish(self, job: Job, generation: int | None = None) -> None:
         """Remove the job with this scope and id, whether or not it was claimed."""
 
     async def fail(self, job: Job, error: str, retry_at: float | None) -> None:

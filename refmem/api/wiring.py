@@ -49,7 +49,7 @@ def wire(
     fast = embedder is not None and importlib.util.find_spec("numpy")
     return Engine(
         policy=_policy(policy),
-        count=_tokenizer(tokenizer),
+        count=open_tokenizer(tokenizer),
         llm=named_llm(llm),
         named_llm=named_llm,
         embedder=_embedder(embedder, runtime),
@@ -107,7 +107,7 @@ def _embedder(embedder: Any, runtime: SystemRuntime) -> Embedder | None:
     return None if embedder is None else OwnEmbedder(embedder, runtime)
 
 
-def _tokenizer(tokenizer: Any) -> Tokenizer:
+def open_tokenizer(tokenizer: Any) -> Tokenizer:
     if encoding := _after("tiktoken:", tokenizer):
         tokenizer = _adapter("tiktoken", "tiktoken").tokenizer(encoding)
     if tokenizer is None:

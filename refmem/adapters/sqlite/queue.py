@@ -37,7 +37,7 @@ class SqliteQueue:
             )
         return _job(row)._replace(attempts=row["attempts"] + 1)
 
-    async def finish(self, job: Job) -> None:
+    async def finish(self, job: Job, generation: int | None = None) -> None:
         with self._database.transaction() as db:
             remove_job(db, owner_of(job.scope), job.id)
         if job.kind == "purge" and not job.ids:  # its row was the last to name the erased user

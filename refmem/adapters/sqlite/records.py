@@ -40,7 +40,9 @@ class SqliteRecords:
             user["fence"],
         )
 
-    async def commit(self, scope: Scope, change: Change, now: float) -> bool:
+    async def commit(
+        self, scope: Scope, change: Change, now: float, generation: int | None = None
+    ) -> bool:
         owner = owner_of(scope)
         with self._database.transaction() as db:
             user = db.execute("SELECT version FROM users WHERE owner = ?", (owner,)).fetchone()

@@ -93,7 +93,13 @@ class SqliteThreads:
             )
 
     async def commit_summary(
-        self, key: ThreadKey, incarnation: str, previous_id: str, summary: Summary, now: float
+        self,
+        key: ThreadKey,
+        incarnation: str,
+        previous_id: str,
+        summary: Summary,
+        now: float,
+        generation: int | None = None,
     ) -> bool:
         with self._database.transaction() as db:
             thread = find(db, key, now)
