@@ -10,7 +10,11 @@ import unicodedata
 from collections.abc import Iterator
 
 _LONGEST = 64  # anything longer is a blob, not something that a person quotes
-_WORD = r"[A-Za-z0-9]+(?:(?:[-_@+]|\.(?=[a-z0-9])|[:,](?=\d\d))[A-Za-z0-9]+)*"
+CODE_SIGN = re.compile(
+    r"[0-9@A-Z](?:(?<=[0-9@])|[A-Z]{5})"
+)  # most texts have none, and need no search
+_WORD = re.compile(r"[A-Za-z0-9]+(?:(?:[-_@+]|\.(?=[a-z0-9])|[:,](?=\d\d))[A-Za-z0-9]+)*")
+_FOUR_DIGITS = re.compile(r"\d\d\d\d")
 _QUANTITY = (
     r"(?i)\d{4}-\d\d?-\d\d?(?:T.*)?|\d\d?-\d\d?-\d{4}|\d{1,4}-\d{1,4}|[\d.,]+[.,]\d+[a-z]*|.*:.*"
     r"|\d+(?:st|nd|rd|th|s|[ap]m|[kmgt]b|k|[kcm]?[gml]|lbs?|oz|mins?|hrs?|usd|eur|rmb|mah|px)"
@@ -18,7 +22,8 @@ _QUANTITY = (
 )
 _LABEL = (
     r"(?i)(?:\b(?:order|booking|reservation|confirmation|ticket|tracking|invoice|case|code|id|ref"
-    r"|reference|number|no)|#|订单|单号|编号|号码|訂單|單號)(?: is| was|号|號|是|为|[ :#.'\"*]){0,5}$"
+    r"|reference|number|no)|#|订单|单号|编号|号码|訂單|單號)(?: is| was|号|號|是|为"
+    r"|[ :#.'\"*]){0,5}$"
 )
 _MONEY_AFTER = r"(?i) ?(?:元|块|円|米|公里|积分|(?:dollars|euros|yuan|usd|eur|rmb|miles|points)\b)"
 _CARD = r"(?<![\dA-Za-z_-])(?:\d{13,19}|\d{4}(?:[ -]\d{4,6}){2,3}(?:[ -]\d{1,3}(?![\d/]))?)(?!\d)"
@@ -34,13 +39,23 @@ def identifiers(text: str) -> list[str]:
 
 def find_identifiers(text: str) -> Iterator[re.Match[str]]:
     """Matches in a normalised copy of the text, for callers that want the words around them."""
-    text = mask_cards(unicodedata.normalize("NFKC", text))
-    for match in re.finditer(_WORD, text):
+    text = normalized(text)
+    if not CODE_SIGN.search(text):
+        return
+    text = mask_cards(text)
+    for match in _WORD.finditer(text):
         word = match[0]
         if 3 <= len(word) <= _LONGEST and (word.isupper() or not word.isalpha()):
             before = text[max(0, match.start() - 24) : match.start()]
             if _identifies(word, before, text[match.end() : match.end() + 9]):
                 yield match
+
+
+def normalized(text: str) -> str:
+    """NFKC, in short runs, because it takes quadratic time on a long row of accents."""
+    if text.isascii():
+        return text
+    return re.sub(r"(?s).{1,500}", lambda run: unicodedata.normalize("NFKC", run[0]), text)
 
 
 def _identifies(word: str, before: str, after: str) -> bool:
@@ -59,7 +74,7 @@ def _identifies(word: str, before: str, after: str) -> bool:
 
 def mask_cards(text: str) -> str:
     """The text with every payment card number cut to `****1234`."""
-    return re.sub(_CARD, _masked, text)
+    return re.sub(_CARD, _masked, text) if _FOUR_DIGITS.search(text) else text
 
 
 def _masked(match: re.Match[str]) -> str:

@@ -1,8 +1,8 @@
-"""Talking to a model that may be any callable: data goes in as JSON, and JSON is dug out of replies.
+"""Talking to a model that may be any callable: data goes in as JSON, and JSON is dug out again.
 
 Models wrap JSON in fences, greetings and reasoning. Nothing is cut at a fence or a tag inside the
-JSON, since a fact may itself contain one: the decoder alone decides where a value ends. A value that
-starts and does not end is a broken reply, even if a complete value lies inside it (S4).
+JSON, since a fact may itself contain one: the decoder alone decides where a value ends. A value
+that starts and does not end is a broken reply, even if a complete value lies inside it (S4).
 """
 
 import json
@@ -68,7 +68,9 @@ def json_values(answer: str) -> Iterator[Any]:
 
 def one_line(text: str) -> str:
     """Single-spaced, and free of the NULs and lone surrogates that JSON escapes can smuggle in."""
-    return " ".join(re.sub("[\0\ud800-\udfff]", " ", text).split())
+    if not text.isprintable():
+        text = re.sub("[\0\ud800-\udfff]", " ", text)
+    return " ".join(text.split())
 
 
 def clipped(text: str, max_chars: int) -> str:

@@ -30,10 +30,13 @@ _SPELLINGS = {
     "decisions": "(?:key )?decisions(?: made)?|(?:已做出?的?|关键)?决[定策]",
     "pending_actions": "pending(?:[ _]?actions)?|待办(?:事项)?",
 }
+_HEADING = "|".join(f"(?P<{section}>{names})" for section, names in _SPELLINGS.items())
 _SEEN_BY = {
     "assistant": ("From the assistant: ", "助手提到："),
     "tool": ("From tools: ", "工具返回："),
 }
+_HEADED = re.compile(r"^[-#*\d.、 【]*([^:：*】]*)[:：*】 ]*(.*)")
+_BULLET = re.compile(r"(?:[-*•]|\d\d?[.)]) ")
 _NOTES = ("current_task", "pending_actions", "decisions", "entities")
 _FRESH_IDENTIFIERS = 8  # so many of the newest outrank any note
 _MAX_ITEMS = 2000  # of one kind: more than any cap holds, and it bounds the work
@@ -62,7 +65,8 @@ class Notes:
 def _noun_before(match: re.Match[str]) -> str:
     noun = re.search(
         r"(?i)(\b(?:order|booking|reservation|confirmation|ticket|tracking|invoice|case|flight|user"
-        r"|account|phone|card|coupon|zip)(?: id| code| number)?|订单|预订|快递|运单|电话|手机|航班|工单)"
+        r"|account|phone|card|coupon|zip)(?: id| code| number)?"
+        r"|订单|预订|快递|运单|电话|手机|航班|工单)"
         r"(?: is|号码?|是|为|[ :#*]){0,5}$",
         match.string[max(0, match.start() - 32) : match.start()],
     )
@@ -70,7 +74,8 @@ def _noun_before(match: re.Match[str]) -> str:
 
 
 def section_named(name: str) -> str | None:
-    return next((s for s, names in _SPELLINGS.items() if re.fullmatch(names, name, re.I)), None)
+    match = re.fullmatch(_HEADING, name, re.IGNORECASE)
+    return match.lastgroup if match else None
 
 
 def read(text: str) -> Notes:
@@ -78,10 +83,11 @@ def read(text: str) -> Notes:
     notes, section = Notes(), "current_task"
     for raw in text.splitlines():
         line = one_line(raw)
-        heading, rest = re.match(r"[-#*\d.、 【]*([^:：*】]*)[:：*】 ]*(.*)", line).groups()  # type: ignore[union-attr]
-        if (named := section_named(heading.strip())) and not (raw.startswith("- ") and rest):
+        heading, rest = _HEADED.findall(line)[0]
+        if not (raw.startswith("- ") and rest) and (named := section_named(heading.strip())):
             section, line = named, rest
-        line = re.sub(r"^(?:[-*•]|\d\d?[.)]) ", "", line)
+        if bullet := _BULLET.match(line):
+            line = line[bullet.end() :]
         speaker = next((who for who, labels in _SEEN_BY.items() if line.startswith(labels)), None)
         if speaker and section == "entities":
             listed = re.split("[:：]", line, maxsplit=1)[1].replace(",", " ").split()
@@ -97,7 +103,7 @@ def write(notes: Notes, chinese: bool, cap_tokens: int, count: Callable[[str], i
     shows = {text: identifiers(text) for kind, text in ranked if kind in HEADINGS}
     fitting, low, high = "", 0, len(ranked)
     while low < high:
-        middle = (low + high + 1) // 2
+        middle = high if high == len(ranked) else (low + high + 1) // 2  # most often all of it fits
         text = _rendered(notes, set(ranked[:middle]), shows, chinese)
         if count(text) <= cap_tokens:
             fitting, low = text, middle
@@ -111,7 +117,7 @@ def _by_worth(notes: Notes) -> list[_Item]:
         return [(kind, item) for item in reversed(list(items)[-_MAX_ITEMS:])]
 
     profile = newest_first("user_profile", notes.sections["user_profile"])
-    who = [item for item in profile if key_of(item[1]) in ("name", "membership_tier")]
+    who = [item for item in profile if key_of(item[1]) in ("name", "surname", "membership_tier")]
     user, assistant, tool = (newest_first(*seen) for seen in notes.seen.items())
     rounds = zip_longest(*(newest_first(section, notes.sections[section]) for section in _NOTES))
     latest, *older = [[item for item in each if item] for each in rounds] or [[]]

@@ -13,9 +13,9 @@ from typing import NamedTuple
 _DAYS = {
     "the day before yesterday": -2, "the day after tomorrow": 2, "yesterday": -1, "last night": -1,
     "today": 0, "tonight": 0, "this morning": 0, "this afternoon": 0, "this evening": 0,
-    "tomorrow": 1, "大前天": -3, "前天": -2, "昨天": -1, "昨日": -1, "昨晚": -1, "今天": 0, "今日": 0,
-    "今晚": 0, "今早": 0, "明天": 1, "明日": 1, "明晚": 1, "明早": 1, "大后天": 3, "大後天": 3,
-    "后天": 2, "後天": 2,
+    "tomorrow": 1, "大前天": -3, "前天": -2, "昨天": -1, "昨日": -1, "昨晚": -1, "今天": 0,
+    "今日": 0, "今晚": 0, "今早": 0, "明天": 1, "明日": 1, "明晚": 1, "明早": 1, "大后天": 3,
+    "大後天": 3, "后天": 2, "後天": 2,
 }  # fmt: skip
 _STEPS = {
     "last": -1, "this": 0, "next": 1, "上上": -2, "上": -1, "这": 0, "這": 0, "本": 0, "下下": 2,

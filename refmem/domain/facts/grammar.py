@@ -1,19 +1,23 @@
 """How a language states a fact, and how it takes one back.
 
 A frame is a subject, a verb and a value, in the present tense and the first person, with only
-listed adverbs between them. So denials, the past, modals and inverted questions match no frame. What
-is left to check is the mood, which shows in the words around a match: "if", "she said", a quotation,
-a question mark. Those checks look at a bounded window, which keeps the whole linear in the text.
+listed adverbs between them. So denials, the past, modals and inverted questions match no frame.
+What is left to check is the mood, which shows in the words around a match: "if", "she said", a
+quotation, a question mark. Those checks see a bounded window, which keeps the whole linear.
+
+No list of sentence shapes is ever complete, so a clue works from the other end. It finds a value
+("PayPal", "12 Elm Street") wherever it stands, and asks of its clause: is there a word that ties it
+to the user ("usually", "new place"), and none that unties it ("never", "was", "my aunt")?
 
 Patterns are written for folded text: lower case, half-width, simplified, with no contractions.
 """
 
 import re
-import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from refmem.domain.identifiers import normalized
 from refmem.domain.records import CONFIDENT
 
 GUESS = CONFIDENT - 0.1
@@ -35,11 +39,16 @@ _TRADITIONAL = (
 _CONTRACTIONS = (
     (r"\b(i)'?m\b", r"\1 am"),
     (r"\b(i)'?ve\b", r"\1 have"),
+    (r"\b(?:addy|addr|adress|addres)\b", "address"),
     (r"(?<=[a-z])'ve\b", " have"),
     (r"(?<=[a-z])'re\b", " are"),
     (r"(?<=[a-z])'ll\b", " will"),
     (r"(?<=[a-z])'d\b|(?<=\bi)d(?= (?:like|prefer|rather|love)\b)", " would"),
-    (r"\b(it|that|here|what|where|name|number|address|tier|status|id|he|she)'s\b", r"\1 is"),
+    (
+        r"\b(it|that|here|what|where|name|number|address|tier|status|account|plan|order|place|id"
+        r"|he|she)'s\b",
+        r"\1 is",
+    ),
     (r"\b(it|what|where|(?<=my )name)s\b(?! (?:are|were)\b)", r"\1 is"),
     (r"\b(do|does|did|is|are|was|were|have|has|would|could|should)n'?t\b", r"\1 not"),
 )
@@ -53,6 +62,11 @@ class Frame(NamedTuple):
     presupposed: bool = False  # "my order 12345" is true even inside a question or a condition
     guess: bool = False
     ends: bool = False  # it says that the old value no longer holds
+    needs: str = ""  # a pattern that is quicker to rule out
+    # These make it a clue. The first two see the value's clause, with § in place of the value.
+    cue: str = ""  # must be there
+    veto: str = ""  # must not be
+    topic: str = ""  # must be somewhere near
 
 
 class Grammar(NamedTuple):
@@ -60,19 +74,25 @@ class Grammar(NamedTuple):
 
     chinese: bool
     frames: Mapping[str, Sequence[Frame]]  # by kind of fact
-    gates: Mapping[str, str]  # by kind: a cheap test that any frame of it needs to pass
+    gates: Mapping[str, Sequence[frozenset[str]]]  # by kind: it takes a trigger from each set
     first_person: str
     other_person: str
     new_scope: str  # a word such as "but", which ends the reach of "suppose" or "she said"
+    clause_break: str
+    unclaimed: str  # a veto on every clue that is not presupposed
+    conditional: str  # opens a sentence whose later clauses are no clues either
     unreal_before: str  # make-believe, examples and other people's words
     unasserted_before: str  # conditions, wishes, the past and embedded questions
     unasserted_after: str
     request: str  # "can you", after which a question mark is only politeness
+    factive_before: str  # "do you know that", which asks and still asserts
+    disowned_before: str  # "her", and whatever else unsays even what is presupposed
     denied_before: str  # for a match that has no subject and verb of its own to show it
     retracted_after: str
     hedged_before: str
     hedged_after: str
     questions: Mapping[str, tuple[str, str]]  # by kind: how it is asked for, and a frame's opening
+    asking: frozenset[str]  # the triggers of those questions
     answer_opening: str  # "sure, it is"
     agreement: str  # "yes"
     confirmations: Sequence[tuple[str, str]]  # a yes-or-no question, and the statement it offers
@@ -80,17 +100,18 @@ class Grammar(NamedTuple):
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
-    """Compiled on first use, to keep the import fast. ASCII, so that 我是vip has a word boundary."""
+    """Compiled on first use, for a fast import. ASCII, so that 我是vip has a word boundary."""
     return re.compile(pattern, re.ASCII)
 
 
 def tidied(text: str) -> str:
     """The text from which values are cut: one spelling for each mark, and contractions undone."""
-    text = unicodedata.normalize("NFKC", text).translate(_marks())
-    text = re.sub(r"\s+", lambda run: "\n" if "\n" in run[0] else " ", text).replace(":\n", ": ")
+    text = normalized(text).translate(_marks())
+    lines = (" ".join(line.split()) for line in text.split("\n"))
+    text = "\n".join(filter(None, lines)).replace(":\n", ": ")
     for contraction, words in _CONTRACTIONS:
         text = compiled(f"(?i){contraction}").sub(words, text)
-    return text.strip()
+    return text
 
 
 def folded(text: str) -> str:
@@ -126,10 +147,14 @@ def confidence(grammar: Grammar, before: str, words: str, after: str, presuppose
     if compiled(grammar.retracted_after).match(after):
         return 0
     if not compiled(grammar.first_person).search(words) and (
-        _about_another(grammar, sentence) or compiled(grammar.denied_before).search(scope)
+        _about_another(grammar, sentence)
+        or compiled(grammar.disowned_before).search(scope)
+        or (not presupposed and compiled(grammar.denied_before).search(scope))
     ):
         return 0
-    polite = compiled(grammar.request).search(words)
+    polite = compiled(grammar.request).search(words) or compiled(grammar.factive_before).search(
+        scope
+    )
     if not presupposed and (
         compiled(grammar.unasserted_before).search(scope)
         or (compiled(grammar.unasserted_after).match(after) and not polite)
@@ -137,6 +162,26 @@ def confidence(grammar: Grammar, before: str, words: str, after: str, presuppose
         return 0
     hedged = compiled(grammar.hedged_before).search(scope + words)
     return GUESS if hedged or compiled(grammar.hedged_after).match(after) else 1
+
+
+def clause_of(grammar: Grammar, before: str, after: str) -> tuple[str, str]:
+    """The words of a value's own clause, on either side of it. A question keeps its mark."""
+    breaks = compiled(grammar.clause_break)
+    closing = breaks.split(after)[0]
+    return breaks.split(before)[-1].lstrip(), closing.rstrip() + "?" * after.startswith(
+        "?", len(closing)
+    )
+
+
+def is_clue(grammar: Grammar, frame: Frame, before: str, words: str, after: str) -> bool:
+    clause = "§".join(clause_of(grammar, before, after))
+    vetoes = [frame.veto, grammar.unreal_before, "" if frame.presupposed else grammar.unclaimed]
+    return bool(
+        compiled(frame.cue).search(clause)
+        and compiled(frame.topic).search(before + words + after)
+        and not any(compiled(veto).search(clause) for veto in vetoes if veto)
+        and (frame.presupposed or not compiled(grammar.conditional).search(before))
+    )
 
 
 def _about_another(grammar: Grammar, sentence: str) -> bool:

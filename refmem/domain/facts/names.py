@@ -24,8 +24,10 @@ _LETTERS = r"[^\W\d_\u2e80-\u9fff]+"
 _WORD = rf"(?:[A-Z]\.(?= ?[A-Z])|{_LETTERS}(?:['-]{_LETTERS})*(?![A-Za-z\d_@]|\.[a-z])) ?"
 _PARTICLES = ("de", "del", "la", "da", "di", "van", "von", "der", "den", "bin", "al", "el")
 _ALSO_NAMES = ("Will", "An", "He", "Do", "So", "Long", "White", "Black", "Christian", "August")
+_ADJECTIVE = r"\w{4,}(?:ed|ing|ous|ful|less|ble|ive|ic|ish|ese|ist)\b"
 _ALONE = (
-    r"$|[,.!?;:)\n。、\"-]|[^\0-\x7f]|(?:and|from|here|with|at|by|btw|but|not|i|my|again|\w+ing)\b"
+    r"$|[,.!?;:)\n。、\"-]|[^\0-\x7f]|(?:and|from|here|with|at|by|btw|but|not|i|my|again|on|that"
+    r"|to|without|this side|\w+ing)\b"
 )
 
 _END_ZH = r"(?=$|[^一-鿿]|[啊呀哦啦哈吧呢吗了]|就[行好可是成]|即可|好了)"
@@ -33,10 +35,14 @@ _NEXT_ZH = "[是想我的在住要有来请和跟也就今手电订帮麻现刚�
 _HAN = "(?:(?![了的你您他她它我们个么啥谁哪吗呢吧啊呀哦啦不没很是就叫这那])[一-鿿·])"
 _FAMILY = f"(?:{LONG_SURNAMES}|[{SURNAMES}])"
 _NOT_NAMES_ZH = (
-    "外卖|快递|[一-鿿]{0,3}车|滴滴|救护|起床|醒|[一-鿿]?[过起出进回]?[来去]|[一-鿿]{0,2}[错误]|保安|警察"
-    "|客服|师傅|服务|同事|朋友|老[板师公婆婆爸妈]|秘密|怎|如何|等|一[下声]|马上|周[末一二三四五六日]"
-    "|方便|高[兴手中管一二三级]|白[痴领天羊]|金[牛融]|常[客旅]|顾客|房[东客]|游客|路[痴过人]|文[盲科]"
-    "|[小老][白孩人年学区的用客顾会]|阿姨|[一-鿿]{1,2}[人员师户族迷党粉者]$|[一-鿿]?学生|左撇|安[卓全]"
+    "外卖|快递|[一-鿿]{0,3}车|滴滴|救护|起床|醒|[一-鿿]?[过起出进回]?[来去]|[一-鿿]{0,2}[错误]"
+    "|保安|警察"
+    "|客服|师傅|服务|同事|朋友|老[板师公婆婆爸妈]|秘密|怎|如何|等|一[下声]|马上"
+    "|周[末一二三四五六日]"
+    "|方便|高[兴手中管一二三级]|白[痴领天羊]|金[牛融]|常[客旅]|顾客|房[东客]|游客|路[痴过人]"
+    "|文[盲科]"
+    "|[小老][白孩人年学区的用客顾会]|阿姨|[一-鿿]{1,2}[人员师户族迷党粉者]$|[一-鿿]?学生|左撇"
+    "|安[卓全]"
 )
 
 
@@ -49,7 +55,7 @@ def bare_name(text: str) -> str:
         return _chinese(text, sure=False)
     name = _latin(text)
     if name and re.match(_ALONE, text[len(name) :].lstrip(" ").lower()):
-        capital = name[0].isupper() and not name.isupper()
+        capital = name[0].isupper() and not name.isupper() and not re.match(_ADJECTIVE, name)
         return name if capital or known_name(name) else ""
     return ""
 
@@ -59,6 +65,17 @@ def known_name(text: str) -> str:
     name = _latin(text)
     is_known = name and (re.match(_TITLE, name) or name.split()[0].lower() in _lists()[0])
     return name if is_known and re.match(_ALONE, text[len(name) :].lstrip(" ").lower()) else ""
+
+
+def full_name(text: str) -> str:
+    """For "Wanjiru Kamau here": a well-known name, or else two capitals."""
+    name = bare_name(text)
+    return name if re.fullmatch(r"[A-Z]\S*[a-z] .*[A-Z]\S*", name) else known_name(text)
+
+
+def signature(text: str) -> str:
+    name = bare_name(text)
+    return name if name == text.rstrip(" .x") else ""
 
 
 def surname(text: str) -> str:

@@ -10,22 +10,32 @@ import re
 from refmem.domain.facts.grammar import compiled, folded
 from refmem.domain.facts.words import FUNCTION, NOT_PLACES, REGIONS
 
-_STREET = (
-    r"(?i)\b(?:st(?:reet)?|r(?:oa)?d|ave(?:nue)?|lane|ln|dr(?:ive)?|blvd|boulevard|way|court|ct|place"
-    r"|pl|square|terrace|close|crescent|highway|hwy|parkway|circle|row|gardens|broadway|box|rue|via"
-    r"|calle|apt|apartment|flat|unit|suite)\b|(?:stra(?:ss|ß)e|weg|gracht|straat)\b"
+STREET_WORDS = (
+    r"\b(?:st(?:reet)?|r(?:oa)?d|ave(?:nue)?|lane|ln|dr(?:ive)?|blvd|boulevard|way|court|ct|place"
+    r"|pl|square|terrace|close|crescent|highway|hwy|parkway|circle|row|gardens|parade|trail|loop"
+    r"|plaza|grove|mews|quay|broadway|box|rue|via"
+    r"|calle|jalan|pkwy|view|hill|walk|apt|apartment|flat|unit|suite)\b|(?:stra(?:ss|ß)e|weg"
+    r"|gracht|straat)\b"
 )
+_STREET = f"(?i){STREET_WORDS}"
 _SHORTENED = r"(?i)(?:st|rd|ave|dr|blvd|ln|ct|apt|ste|no|mt|ft|[nsew]|p\.o|d\.c)\."
 _JOINERS = ("de", "del", "la", "du", "des", "of", "upon", "am", "in", "on", "at")
-_NOT_A_NUMBER = r"(?i)@|^\d+(?:\.\d+){3}|^0x|^\d+ ?(?:[ap]m|min\w*|hours?|miles?|km|days?|years?)\b"
+_NOT_A_NUMBER = (
+    r"(?i)@|^\d+(?:\.\d+){3}|^0x|^[\d-]+ ?(?:[ap]m|min\w*|hours?|miles?|km|days?|years?)\b"
+)
 
 _UNIT_ZH = "[省市区县镇乡村路街道巷弄号楼栋幢室苑园厦寓湾城州]|单元|胡同"
 _STOP_ZH = (
-    "请|麻烦|帮|我|你|您|电话|手机|收件|联系|邮编|订单|以后|今后|记得|谢谢|想|能不能|可以|能送|不是|但|所以|已经"
-    "|这边|那边|这里|那里|这个|附近|就行|就好|是|有没有|的时候|的话|离|[了啦吗呢吧啊呀哦哈]|[很好快]?[多几]年"
-    "|住$|去$|来$"
+    "请|麻烦|帮|我|你|您|电话|手机|收件|联系|邮编|订单|以后|今后|记得|谢谢|想|能不能|可以|能送"
+    "|不是|但|所以|已经"
+    "|这边|那边|这里|那里|这个|附近|就行|就好|是|有没有|的时候|的话|离|[了啦吗呢吧啊呀哦哈]"
+    "|[很好快]?[多几]年"
+    "|住$|去$|来$|的$"
 )
-_NOT_HOME_ZH = "哪|什么|怎么|多少|酒店|宾馆|旅馆|饭店|民宿|客栈|医院$|景[点区]|^[郊市小山]区$|^楼|错|^[一这那的]"
+_NOT_HOME_ZH = (
+    "哪|什么|怎么|多少|酒店|宾馆|旅馆|饭店|民宿|客栈|医院$|景[点区]|^[郊市小山]区$|^楼|错"
+    "|^[一这那的]"
+)
 
 
 def place(text: str) -> str:
@@ -50,7 +60,7 @@ def _western(text: str) -> str:
     words = list(re.finditer(r"[^\s,;!?()\"。\u2e80-\u9fff]+|[^ ]", text))[:24]
     for index, match in enumerate(words):
         word, rest = match[0].rstrip(".:"), text[match.end() :]
-        if word == "," or (word == "\n" and re.match(r".{0,30}\d{4}", rest)):
+        if word == "," or (word == "\n" and re.match(r".{0,30}(?:\d{4}|\d[A-Z]{2}\b)", rest)):
             opens_part = True
             continue
         if not re.match(r"[#\w]", word) or re.match("[\u2e80-\u9fff]", word):
@@ -58,7 +68,10 @@ def _western(text: str) -> str:
         if _joins(word, index, rest, text[:end]):
             continue
         state = word.isupper() and len(word) == 2 and not text[:end].isupper() and word != "OK"
-        if (word.lower() in stops and not state) or _is_prose(word, rest, text[:end], opens_part):
+        numbered = match[0].lower() == "no." and re.match(r" ?\d", rest)
+        if (word.lower() in stops and not (state or numbered)) or _is_prose(
+            word, rest, text[:end], opens_part
+        ):
             break
         end, opens_part = match.start() + len(word), False
         if word != match[0] and not _runs_on(match[0], rest):
@@ -88,7 +101,7 @@ def _is_prose(word: str, rest: str, so_far: str, opens_part: bool) -> bool:
         return False
     if opens_part and len(re.findall(r"[a-z]+", re.split(r"[,.!?;\n]", rest)[0])) > 2:
         return not re.search(r"\d", so_far)
-    return not so_far.islower() or bool(re.search(r"...(?:ly|ed)$", word))
+    return so_far != so_far.lower() or bool(re.search(r"...(?:ly|ed)$", word))
 
 
 def _runs_on(word: str, rest: str) -> bool:

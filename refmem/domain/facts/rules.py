@@ -17,14 +17,17 @@ from refmem.domain.facts.grammar import (
     WINDOW_CHARS,
     Frame,
     Grammar,
+    clause_of,
     compiled,
     confidence,
     folded,
+    is_clue,
     quotations,
     tidied,
 )
 from refmem.domain.facts.orders import codes
-from refmem.domain.facts.said import Said
+from refmem.domain.facts.said import ASKED_CHARS, Said
+from refmem.domain.facts.triggers import triggers
 from refmem.domain.identifiers import mask_cards
 from refmem.domain.policy import FactPattern
 from refmem.domain.records import CONFIDENT, EPISODE, Fact
@@ -33,11 +36,14 @@ from refmem.domain.replies import clipped, one_line
 _MAX_CHARS = 32 * 1024
 _MAX_MATCHES = 50  # of one pattern in one message
 _MAX_ANSWER_CHARS = 200
+_EDGE_CHARS = 500
 _STANDING = (
-    r"from now on|going forward|in (?:the )?future|always|default|every ?time|以后|今后|一律|默认"
+    r"from now on|going forward|in (?:the )?future|always|default|every ?time|usual|以后|今后|一律"
+    r"|默认"
 )
 _SPELLING: dict[str, Callable[[str], str]] = {
     "name": names.spelled,
+    "surname": names.spelled,
     "membership_tier": vocabulary.tier,
     "address": lambda address: address.replace(",\n", "\n").replace("\n", ", "),
     "payment_method": vocabulary.payment_method,
@@ -51,32 +57,42 @@ class _Claim(NamedTuple):
     value: str  # "" if the old value has ended
     confidence: float
     chinese: bool
+    framed: bool  # and not merely a clue
 
 
 def facts_by_rule(said: Said, patterns: Sequence[FactPattern] = ()) -> list[Fact]:
     text = mask_cards(clipped(said.text, _MAX_CHARS))
     # The stars of a masked card would go with Markdown's.
-    tidy = tidied(text.replace("****", "...."))
-    claims = [claim for grammar in _grammars(tidy) for claim in _claims(grammar, tidy)]
-    if said.asked and len(tidy) <= _MAX_ANSWER_CHARS:
+    plain = text.replace("****", "....")
+    claims = list(_claims(plain))
+    if said.asked and len(text) <= _MAX_ANSWER_CHARS:
         stated = {claim.kind for claim in claims}
-        asked = tidied(said.question)
-        claims += [claim for claim in _answers(asked, tidy) if claim.kind not in stated]
+        claims += [claim for claim in _answers(said, plain) if claim.kind not in stated]
     facts = [_fact(claim, said.at) for claim in _settled(claims)]
     facts += [fact for pattern in patterns for fact in _own_facts(pattern, text)]
     return list({(fact.key or fact.text.casefold()): fact for fact in facts}.values())
 
 
 def _grammars(text: str) -> tuple[Grammar, ...]:
-    return (ENGLISH, CHINESE) if re.search("[一-鿿]", text) else (ENGLISH,)
+    return (ENGLISH,) if text.isascii() or not re.search("[一-鿿]", text) else (ENGLISH, CHINESE)
 
 
-def _claims(grammar: Grammar, text: str) -> Iterator[_Claim]:
-    words = folded(text)
-    kinds = [kind for kind, gate in grammar.gates.items() if compiled(gate).search(words)]
-    quoted = quotations(text) if kinds else []
-    for kind in kinds:
+def _claims(text: str) -> Iterator[_Claim]:
+    present = triggers(text)
+    sought = [
+        (grammar, kind)
+        for grammar in _grammars(text)
+        for kind, gate in grammar.gates.items()
+        if not any(map(present.isdisjoint, gate))
+    ]
+    if not sought:
+        return
+    text = tidied(text)
+    words, quoted = folded(text), quotations(text)
+    for grammar, kind in sought:
         for frame in grammar.frames[kind]:
+            if not compiled(frame.needs).search(words):
+                continue
             for match in islice(compiled(frame.pattern).finditer(words), _MAX_MATCHES):
                 if not any(match.start() in span for span in quoted):
                     yield from _claimed(grammar, kind, frame, match, text)
@@ -86,11 +102,19 @@ def _claimed(
     grammar: Grammar, kind: str, frame: Frame, match: re.Match[str], text: str
 ) -> Iterator[_Claim]:
     start, end = match.span("v" if match["v"] else "w")
+    # The middle of a long message is most often pasted, and its "I" is someone else.
+    if (frame.cue or kind == "name") and _EDGE_CHARS < start < len(text) - _EDGE_CHARS:
+        return
     if not (value := frame.read(text[start:end])):
         return
     end = max(match.end(), start + len(value))
     before = match.string[max(0, match.start() - WINDOW_CHARS) : match.start()]
     words, after = match.string[match.start() : end], match.string[end : end + WINDOW_CHARS]
+    if frame.cue:
+        if not is_clue(grammar, frame, before, words, after):
+            return
+        opening, _ = clause_of(grammar, before, after)
+        before, words = before.removesuffix(opening), opening + words
     firmness = confidence(grammar, before, words, after, frame.presupposed)
     if frame.guess and not re.search(_STANDING, before[-30:] + words + after[:30]):
         firmness = min(firmness, GUESS)  # "ship it to" and "I will pay by" may be for this once
@@ -100,17 +124,22 @@ def _claimed(
         values = codes(value, after)
     else:
         values = ["" if frame.ends else _SPELLING[kind](value)]
-    yield from (_Claim(start, kind, each, firmness, grammar.chinese) for each in values)
+    for each in values:
+        yield _Claim(start, kind, each, firmness, grammar.chinese, not frame.cue)
 
 
-def _answers(asked: str, answer: str) -> Iterator[_Claim]:
+def _answers(said: Said, answer: str) -> Iterator[_Claim]:
     """A short answer is read as the full sentence that it stands for."""
+    present = triggers(said.asked[-ASKED_CHARS:])
+    if ENGLISH.asking.isdisjoint(present) and CHINESE.asking.isdisjoint(present):
+        return
+    asked, answer = tidied(said.question), tidied(answer)
     question = folded(asked)
     for grammar in _grammars(asked):
         if compiled(grammar.agreement).match(folded(answer)):
             for confirmation, opening in grammar.confirmations:
                 if (offer := compiled(confirmation).search(question)) and question.count("?") < 2:
-                    yield from _claims(grammar, opening + asked[offer.start(1) : offer.end(1)])
+                    yield from _claims(opening + asked[offer.start(1) : offer.end(1)])
             continue
         wanted = {k: q[1] for k, q in grammar.questions.items() if compiled(q[0]).search(question)}
         hedged = compiled(grammar.hedged_before).search(folded(answer))
@@ -120,7 +149,7 @@ def _answers(asked: str, answer: str) -> Iterator[_Claim]:
             for part in (answer, *parts[1:]):
                 filler = compiled(grammar.answer_opening).match(folded(part.strip()))
                 value = part.strip()[filler.end() if filler else 0 :]
-                found = [c for c in _claims(grammar, opening + value) if c.kind == kind]
+                found = [c for c in _claims(opening + value) if c.kind == kind]
                 if found and _is_all_of(found[0], opening + value):
                     yield from (c._replace(confidence=GUESS) if hedged else c for c in found)
                     break
@@ -135,9 +164,9 @@ def _is_all_of(claim: _Claim, sentence: str) -> bool:
 
 
 def _settled(claims: list[_Claim]) -> list[_Claim]:
-    """For each key a value beats an ending, a plain statement a guess, and later beats earlier."""
+    """For each key a value beats an ending, a frame a clue, fact a guess, and later earlier."""
     best: dict[str, _Claim] = {}
-    for claim in sorted(claims, key=lambda c: (bool(c.value), c.confidence, c.position)):
+    for claim in sorted(claims, key=lambda c: (bool(c.value), c.framed, c.confidence, c.position)):
         best[claim.kind if claim.kind in wording.KEYS else claim.value.casefold()] = claim
     return sorted(best.values())
 

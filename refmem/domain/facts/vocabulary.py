@@ -11,14 +11,19 @@ from refmem.domain.facts.grammar import compiled, folded
 _PLAIN = (
     r"(?:[sv]?vip|v\.i\.p)(?: ?\d\b)?|gold|silver|platinum|diamond|bronze|premium|elite|titanium"
 )
-_OTHER = (
+OTHER_TIERS = (
     "premier|prime|plus|pro|basic|regular|standard|free|enterprise|business|black|blue|emerald"
     "|ruby|sapphire|executive|super|ultimate|starter|medallion|(?:tier|level) \\d"
 )
 _PLAIN_ZH = "(?:白金|铂金|钻石|黑金|[金银铜黑普钻])卡|白金|铂金|钻石|黑金|黄金|白银|青铜|贵宾|88vip"
-_OTHER_ZH = r"金牌|银牌|铜牌|普通|高级|超级|至尊|尊享|星钻|皇冠|年费|终身|[一二三四五六]星级?|l?v\d"
-PLAIN_TIER = rf"(?:(?:{_OTHER}|{_OTHER_ZH}) ?)?(?:{_PLAIN}|{_PLAIN_ZH})(?: ?(?:{_PLAIN}|plus|pro))?"
-TIER = rf"(?:{PLAIN_TIER}(?: medallion)?|{_OTHER}|{_OTHER_ZH})"
+_OTHER_ZH = (
+    r"金牌|银牌|铜牌|普通|高级|超级|至尊|尊享|星钻|皇冠|年费|企业|年度|年卡|季卡|月卡|大(?=会员)"
+    r"|终身|[一二三四五六]星级?|l?v\d"
+)
+PLAIN_TIER = (
+    rf"(?:(?:{OTHER_TIERS}|{_OTHER_ZH}) ?)?(?:{_PLAIN}|{_PLAIN_ZH})(?: ?(?:{_PLAIN}|plus|pro))?"
+)
+TIER = rf"(?:{PLAIN_TIER}(?: medallion)?|{OTHER_TIERS}|{_OTHER_ZH})"
 
 _METHODS = {
     "PayPal": "pay ?pal",
@@ -26,6 +31,8 @@ _METHODS = {
     "Google Pay": "google ?pay|gpay",
     "Samsung Pay": "samsung pay",
     "WeChat Pay": "wechat(?: ?pay)?",
+    "Shop Pay": "shop ?pay",
+    "Amazon Pay": "amazon pay",
     "Cash App": "cash ?app",
     "Visa": "visa(?: credit| debit)?(?: card|信用卡|卡)?",
     "Mastercard": "master ?card",
@@ -36,19 +43,24 @@ _METHODS = {
     "cash on delivery": "cash on delivery|cod",
     "bank transfer": "bank transfers?",
     "wire transfer": "wire(?: transfers?)?",
+    "invoice": "invoic(?:e[sd]?|ing)",
     "card": "(?:bank )?cards?",
     "微信": "微信(?:支付|钱包|零钱)?",
     "银行卡": "银行卡|刷卡",
     "银行转账": "(?:银行)?转账",
     "货到付款": "货到付款|到付",
 }
-_BRANDS = "alipay|venmo|zelle|klarna|afterpay|unionpay|revolut|discover|bitcoin|stripe|pix"
+BRANDS = (
+    "alipay|venmo|zelle|klarna|afterpay|unionpay|revolut|discover|bitcoin|stripe|pix|affirm|paytm"
+    "|skrill|interac|m-?pesa"
+)
 _MEANS = (
-    "cash|crypto|cheque|check|invoice|direct debit|ach|sepa|upi|line pay|支付宝|花呗|(?:京东)?白条"
-    "|(?:[招工建农中交][一-鿿]?银?行的?)?(?:信用|储蓄|借记)卡|云闪付|银联卡?|现金|数字人民币|礼品卡|八达通"
+    "cash|crypto|cheque|check|direct debit|ach|sepa|upi|line pay|支付宝|花呗|(?:京东)?白条"
+    "|(?:[招工建农中交][一-鿿]?银?行的?)?(?:信用|储蓄|借记)卡|云闪付|京东支付|抖音支付|余额宝?"
+    "|银联卡?|现金|数字人民币|礼品卡|八达通"
 )
 _LAST_FOUR = r",? \(?(?:(?:that )?end(?:ing|s)(?: in| with)? |number |\.{4})\.{0,4}(\d{4})\b"
-METHOD = rf"(?:{'|'.join(_METHODS.values())}|{_BRANDS}|{_MEANS})(?:{_LAST_FOUR})?"
+METHOD = rf"(?:{'|'.join(_METHODS.values())}|{BRANDS}|{_MEANS})(?:{_LAST_FOUR})?"
 
 LANGUAGES_EN = (
     "english|spanish|french|german|italian|portuguese|dutch|russian|polish|ukrainian|czech|greek"
@@ -76,4 +88,4 @@ def payment_method(said: str) -> str:
     for name, spellings in _METHODS.items():
         if compiled(spellings).fullmatch(words):
             return name
-    return words.title() if compiled(_BRANDS).fullmatch(words) else words
+    return words.title() if compiled(BRANDS).fullmatch(words) else words

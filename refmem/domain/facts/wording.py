@@ -7,11 +7,12 @@ key also has words under which keyword recall finds it.
 
 import re
 
-KEYS = ("name", "membership_tier", "address", "payment_method", "language")
-PINNED_KEYS = ("name", "membership_tier", "payment_method", "language")  # who the user is (M3)
+KEYS = ("name", "surname", "membership_tier", "address", "payment_method", "language")
+PINNED_KEYS = tuple(key for key in KEYS if key != "address")  # who the user is (M3)
 
 ASKED_AS = {
     "name": "name called 名字 姓名 叫 称呼",
+    "surname": "name surname last family 名字 姓名 称呼",
     "membership_tier": "membership member tier status level 会员 等级",
     "address": "address live home city ship deliver delivery 地址 住 家 收货 寄",
     "payment_method": "payment pay 支付 付款",
@@ -21,6 +22,7 @@ ASKED_AS = {
 # In English, then in Chinese.
 _STATED = {
     "name": ("The user's name is {}", "用户的名字是{}"),
+    "surname": ("The user's surname is {}", "用户姓{}"),
     "membership_tier": ("The user's membership tier is {}", "用户的会员等级是{}"),
     "address": ("The user's address is {}", "用户的地址是{}"),
     "payment_method": ("The user's preferred payment method is {}", "用户偏好的支付方式是{}"),
@@ -38,6 +40,12 @@ _ENDED = {
     "address": ("The user has left their earlier address", "用户已不住在原来的地址"),
     "payment_method": ("The user gave up their earlier payment method", "用户已不用原来的支付方式"),
 }
+_OPENINGS = {
+    template.format(""): key
+    for key, templates in (*_STATED.items(), *_ENDED.items(), ("address", _TOWN))
+    for template in templates
+    if key in KEYS
+}
 
 
 def stated(kind: str, value: str, chinese: bool) -> str:
@@ -51,11 +59,9 @@ def ended(key: str, chinese: bool) -> str:
 
 def key_of(text: str) -> str | None:
     """The key of a fact that was worded here."""
-    for key in KEYS:
-        templates = (*_STATED[key], *_ENDED.get(key, ()), *(_TOWN if key == "address" else ()))
-        if text.startswith(tuple(template.format("") for template in templates)):
-            return key
-    return None
+    if not text.startswith(("The user", "用户")):
+        return None
+    return next((key for opening, key in _OPENINGS.items() if text.startswith(opening)), None)
 
 
 def is_chinese(text: str) -> bool:
