@@ -14,7 +14,7 @@ The exit status is 1 if a check failed, if nothing was checked, or if the subjec
 import argparse
 import logging
 import sys
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack, redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +27,7 @@ from refmem.conformance.runner import TIMEOUT_SECONDS
 from refmem.conformance.scratch import scratch_stores
 from refmem.conformance.subject import Factory
 from refmem.domain.errors import ConfigError
+from refmem.domain.policy import DAY_SECONDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,13 +35,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flag("command", nargs="*", metavar="-- COMMAND", help="a program that speaks JSON lines")
     flag("--store", type=text, metavar="PATH_OR_URL", help="a SQLite path or a redis:// URL")
     flag("--subject", type=text, metavar="MODULE:FACTORY", help="a Python implementation")
-    flag("--only", action="append", metavar="NAMES", help="rules or capabilities, as in C2,log")
+    flag("--only", action="append", metavar="NAMES", help="rules, capabilities or checks: C2,log")
     flag("--strict", action="store_true", help="require refmem's own choices too")
     flag("--verbose", action="store_true", help="list every check, and differences in full")
     flag("--junit", type=text, metavar="FILE", help="also write the report as JUnit XML")
     flag(
         "--timeout",
-        type=options.positive,
+        type=_seconds,
         default=TIMEOUT_SECONDS,
         metavar="SECONDS",
         help=f"how long one call may take (default: {TIMEOUT_SECONDS:g})",
@@ -67,11 +68,21 @@ def run(args: argparse.Namespace) -> int:
     return 0 if report.ok else 1
 
 
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) <= DAY_SECONDS:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"must be seconds, above 0 and up to a day, not {text!r}")
+
+
 def _factory(args: argparse.Namespace, stack: ExitStack) -> Factory:
     if args.command:
         return stack.enter_context(conformance.Child(args.command))
     if args.subject:
-        return options.imported(args.subject)
+        try:
+            return options.imported(args.subject)
+        except SystemExit:  # or its status would pass for the suite's
+            raise ConfigError(f"cannot load {args.subject}: importing it calls exit().") from None
     logger, quiet = logging.getLogger("refmem"), logging.NullHandler()
     logger.addHandler(quiet)  # or the faults that checks stage would be printed as warnings
     stack.callback(logger.removeHandler, quiet)

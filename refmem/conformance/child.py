@@ -7,8 +7,11 @@ The child's standard error is left alone, for its own logging.
 
 import itertools
 import json
+import os
 import queue
+import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -35,7 +38,9 @@ class Child:
 
     def __init__(self, command: Sequence[str]) -> None:
         try:
-            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+            )
         except OSError as error:
             raise ConfigError(f"cannot start {command[0]!r}: {error.strerror}") from None
         self._ids = itertools.count(1)
@@ -54,7 +59,10 @@ class Child:
         try:
             self._process.wait(EXIT_SECONDS)
         except subprocess.TimeoutExpired:
-            self._process.kill()
+            if sys.platform == "win32":
+                self._process.kill()
+            else:  # the whole group, since the command may be a launcher such as npm or sh
+                os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
 
     def __call__(self, world: World, **settings: Any) -> "_Remote":
@@ -74,7 +82,7 @@ class Child:
         inbox = self._inboxes[id] = queue.SimpleQueue()
         self._send({"id": id, "op": op, "now": world.now(), "args": arguments})
         while (line := inbox.get()) is not None:
-            if "ask" not in line:
+            if line.get("ask") is None:
                 break
             try:
                 self._send({"id": id, "answer": getattr(world, line["ask"])(line["text"])})
@@ -83,11 +91,11 @@ class Child:
         del self._inboxes[id]
         if line is None:
             raise Broken(self._fault)
-        if "not_offered" in line:
+        if line.get("not_offered") is not None:
             raise NotOffered(line["not_offered"])
-        if "error" in line:
+        if line.get("error") is not None:
             raise ChildError(line["error"])
-        return line["ok"]
+        return line.get("ok")
 
     def _send(self, line: dict[str, Any]) -> None:
         if self._fault:
@@ -106,6 +114,8 @@ class Child:
         assert self._process.stdout
         with self._process.stdout as output:
             while raw := output.readline(MAX_LINE_BYTES):
+                if raw.isspace():
+                    continue
                 line = _parse(raw)
                 inbox = self._inboxes.get(line["id"]) if line else None
                 if inbox is None:
@@ -133,7 +143,7 @@ def _parse(raw: bytes) -> dict[str, Any] | None:
     except (ValueError, RecursionError):
         return None
     match line:
-        case {"id": int(), "ask": model}:
+        case {"id": int(), "ask": model} if model is not None:
             return line if model in MODELS and isinstance(line.get("text"), str) else None
         case {"id": int()} if line.keys() & {"ok", "error", "not_offered"}:
             return line

@@ -147,12 +147,19 @@ class Probe:
     ) -> Any:
         if method is None:
             raise NotOffered(f"{name}()")
+        if inspect.iscoroutinefunction(method):
+            raise Broken(
+                f"{name}() is a coroutine function, and the suite makes blocking calls. Wrap it, "
+                "as with asyncio.run_coroutine_threadsafe on a loop of your own."
+            )
         self.last_call_at = time.monotonic()
         try:
             return method(*arguments, **options)
         except (NotOffered, Broken):
             raise
-        except Exception as error:
+        except SystemExit as leaving:  # or its status would pass for the suite's
+            raise Broken(f"The subject called exit({leaving.code!r}) in {name}().") from None
+        except BaseException as error:  # as asyncio's CancelledError is
             if isinstance(error, TypeError) and (lacking := _not_taken(method, options)):
                 raise NotOffered(f"{name}({lacking}=)") from None
             raise Refused(f"{name} raised {type(error).__name__}: {error}") from error

@@ -30,7 +30,7 @@ def run(
     choices are required too. `timeout` is how many seconds one call may take.
     `after_each` is called after each check, to show progress.
     """
-    checks = _select(list(only))
+    checks = _select([only] if isinstance(only, str) else list(only))
     results: list[Result] = []
     declared: Collection[str] = ()
     try:
@@ -49,7 +49,8 @@ def run(
 
 def _select(only: list[str | Check]) -> Sequence[Check]:
     def named(check: Check, name: str | Check) -> bool:
-        return name in (check, check.name, check.rule, check.needs[0])
+        names = (check.name, check.rule.lower(), check.needs[0])
+        return name.lower() in names if isinstance(name, str) else name is check
 
     for name in only:
         if not any(named(check, name) for check in CHECKS):
@@ -69,7 +70,10 @@ def _capabilities(factory: Factory, timeout: float) -> Collection[str]:
 
     result = _attempt(Check("", "must", (), read, ()), (), factory, timeout)
     if result.status != "passed":
-        raise Broken(f"The subject could not be opened: {result.actual or result.reason}")
+        raise Broken(
+            f"The subject could not be opened: {result.actual or result.reason}\n"
+            "It is opened first as factory(world), with no settings."
+        )
     (declared,) = found
     if not isinstance(declared, Collection) or any(c not in CAPABILITIES for c in declared):
         raise Broken(
@@ -109,7 +113,7 @@ def _attempt(check: Check, arguments: tuple[Any, ...], factory: Factory, timeout
     while wait([outcome], timeout / 10).not_done:
         if time.monotonic() - probe.last_call_at > timeout:
             raise Broken(
-                f"The subject gave no answer for {timeout:g} seconds. The last step was "
+                f"The subject gave no answer for {timeout:g} s. The last step was "
                 f"{probe.steps[-1].strip()}. If it is only slow, raise the timeout."
             )
     return outcome.result()
@@ -124,7 +128,9 @@ def _judge(check: Check, arguments: tuple[Any, ...], probe: Probe) -> Result:
         return Result(check, "not offered", reason=str(declined))
     except Refused as error:
         return Result(check, "error", tuple(probe.steps), "no error", str(error))
-    except (TypeError, LookupError, AttributeError, ValueError) as error:
+    except Broken:
+        raise
+    except Exception as error:  # noqa: BLE001 - a check met something that it could not read
         shape = "a result of the documented shape"
         return Result(check, "error", tuple(probe.steps), shape, f"{type(error).__name__}: {error}")
     finally:

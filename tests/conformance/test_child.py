@@ -1,6 +1,7 @@
 """The JSON-lines protocol, with children that keep to it and children that do not."""
 
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -70,7 +71,27 @@ def test_a_child_that_dies_or_prints_rubbish_gets_a_clear_message(script, said):
 def test_a_child_that_hangs_is_reported_and_ended():
     report = run_script("import threading; threading.Event().wait()", timeout=0.5)
     assert not report.ok
-    assert "no answer for 0.5 seconds" in report.broken
+    assert "no answer for 0.5 s" in report.broken
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+def test_what_a_hung_launcher_started_is_ended_with_it():
+    hangs = "import os, threading; os.fork(); print('forked', flush=True); threading.Event().wait()"
+    command = [sys.executable, "-m", "refmem", "conform", "--", sys.executable, "-c", hangs]
+    # A process left behind would hold standard error open, and this would time out.
+    assert subprocess.run(command, cwd=ROOT, capture_output=True, timeout=60).returncode == 1
+
+
+def test_null_fields_and_blank_lines_make_no_difference():
+    script = """
+import json, sys
+for request in map(json.loads, sys.stdin):
+    ok = {"hello": {"version": 1, "capabilities": ["log"]}, "messages": []}.get(request["op"])
+    unused = dict.fromkeys(["error", "not_offered", "ask"])
+    print(json.dumps({"id": request["id"], "ok": ok, **unused}), end="\\r\\n\\n", flush=True)
+"""
+    (result,) = run_script(script, only=["L4"]).results
+    assert (result.status, result.actual) == ("failed", "[]")
 
 
 def test_a_command_that_cannot_start_is_named():

@@ -83,6 +83,13 @@ def test_what_a_subject_prints_stays_out_of_the_report(tmp_path):
     assert b"loading" in ran.stderr
 
 
+def test_a_subject_that_exits_as_it_is_imported_is_no_success(tmp_path, monkeypatch, capsys):
+    (tmp_path / "quits.py").write_text("raise SystemExit(0)", encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert main(["conform", "--subject", "quits:Memory"]) == 2
+    assert "calls exit()" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [

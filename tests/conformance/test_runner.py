@@ -1,6 +1,8 @@
 """How a subject is judged, and how the verdict is reported."""
 
+import asyncio
 import json
+import sys
 import threading
 from xml.etree import ElementTree
 
@@ -88,6 +90,35 @@ def test_a_type_error_inside_a_subject_is_a_failure_and_not_a_lack():
     assert "<boom>" in ElementTree.fromstring(report.junit()).find("testcase/error").text
 
 
+async def coroutine(self, thread):
+    return []
+
+
+def cancelled(self, thread):
+    raise asyncio.CancelledError
+
+
+def endless(self, thread):
+    content = []
+    content.append(content)
+    return [{"role": "user", "content": content}]
+
+
+@pytest.mark.parametrize(
+    ("messages", "said"),
+    [
+        (lambda self, thread: sys.exit(0), "called exit(0) in messages()"),
+        (coroutine, "messages() is a coroutine function"),
+        (cancelled, "messages raised CancelledError"),
+        (endless, "RecursionError"),
+    ],
+)
+def test_nothing_that_a_subject_does_escapes_the_report(messages, said):
+    report = run(type("Odd", (SmallLog,), {"messages": messages}), only=["L2"])
+    assert not report.ok
+    assert said in report.text()
+
+
 def test_a_result_of_the_wrong_shape_says_what_the_shape_is():
     class ReturnsAList(Plain):
         def context(self, thread):
@@ -132,8 +163,9 @@ def test_an_unknown_rule_is_an_error_and_not_an_empty_run():
         run(SmallLog, only=["L9"])
 
 
-def test_a_single_check_can_be_run():
-    assert [result.check for result in run(Plain, only=[CHECKS[3]]).results] == [CHECKS[3]]
+@pytest.mark.parametrize("only", [[CHECKS[3]], [CHECKS[3].name], CHECKS[3].name.upper()])
+def test_a_single_check_can_be_run(only):
+    assert [result.check for result in run(Plain, only=only).results] == [CHECKS[3]]
 
 
 def test_the_three_formats_agree():
