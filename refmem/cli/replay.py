@@ -148,8 +148,8 @@ def _events(call: Call) -> Iterator[str]:
 def _closing(totals: dict[str, int], policy: Policy) -> Iterator[str]:
     sizes = (counted(totals[f"{noun}s"], noun) for noun in ("conversation", "message", "call"))
     yield f"{', '.join(sizes)} of the model, a budget of {policy.max_tokens:,} tokens"
-    yield f"tokens a call   median {totals['median_tokens']:,}, most {totals['max_tokens']:,}"
-    yield f"tokens in all   {totals['tokens']:,}; whole histories: {totals['history_tokens']:,}"
-    yield f"summaries made  {totals['summaries_made']:,}"
-    yield f"left out        messages at {counted(totals['calls_omitting'], 'call')}"
-    yield f"shortened       the live turn at {counted(totals['calls_truncated'], 'call')}"
+    yield f"tokens a call: median {totals['median_tokens']:,}, most {totals['max_tokens']:,}"
+    yield f"tokens in all: {totals['tokens']:,} (whole histories: {totals['history_tokens']:,})"
+    yield f"summaries made: {totals['summaries_made']:,}"
+    yield f"calls that left messages out: {totals['calls_omitting']:,}"
+    yield f"calls that shortened the live turn: {totals['calls_truncated']:,}"

@@ -37,9 +37,9 @@ class _WatchedStore:
         self.summary_ends: list[int] = []
 
     async def commit_summary(
-        self, key: ThreadKey, incarnation: str, previous_id: str, summary: Summary, now: float
+        self, key: ThreadKey, incarnation: str, previous_id: str, summary: Summary, *rest: Any
     ) -> bool:
-        if won := await self._store.commit_summary(key, incarnation, previous_id, summary, now):
+        if won := await self._store.commit_summary(key, incarnation, previous_id, summary, *rest):
             self.summary_ends.append(summary.through_seq)
         return bool(won)
 

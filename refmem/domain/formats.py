@@ -69,6 +69,8 @@ def is_call_item(message: Message) -> bool:
 
 
 def is_result_item(message: Message) -> bool:
+    if message.get("type") == "tool_search_output":
+        return bool(message.get("call_id"))
     return str(message.get("type")).endswith("_call_output")
 
 

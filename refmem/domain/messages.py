@@ -65,6 +65,9 @@ def _fault(message: Any) -> str:
     if not isinstance(message, dict):
         return f"must be a dict such as {_EXAMPLE}, not {type(message).__name__}"
     role, content, calls = message.get("role"), message.get("content"), message.get("tool_calls")
+    if role is None and "model" in message and message.keys() & {"choices", "output"}:
+        part = "choices[0].message" if "choices" in message else "output"
+        return f"is a whole response. Add its {part}"
     if role is None and (message.get("type") == "message" or not _is_word(message.get("type"))):
         return f'needs a "role", as in {_EXAMPLE}, or the "type" of a Responses item'
     if role is not None and not (isinstance(role, str) and role in formats.ROLES):

@@ -29,6 +29,7 @@ _ALL = sys.maxsize
 _STUB_CHARS = 80
 _LEAST_CALL_TOKENS = 8
 _MEDIA_CHARS = 4 * IMAGE_TOKENS
+_NEVER_CUT_ALONE = (*formats.SIGNED_BLOCKS, "server_tool_use", "mcp_tool_use")
 
 
 class _Keep(NamedTuple):
@@ -129,8 +130,18 @@ def _cut_message(message: Message, keep: _Keep, note: str) -> Message:
         cut["content"] = clipped(message["content"], keep.text)
     elif blocks := formats.blocks(message):
         text_type = formats.text_type(message)
+        blocks = _less_own_tools(blocks, min(keep.output, keep.text))
         cut["content"] = [_cut_block(block, keep, note, text_type) for block in blocks]
     return cut
+
+
+def _less_own_tools(blocks: list[Message], chars: int) -> list[Message]:
+    """What Anthropic's own tools return cannot be edited, so it goes whole, and its call too."""
+    results = (each for each in blocks if str(each.get("type")).endswith("_tool_result"))
+    gone = [id for each in results if (id := each.get("tool_use_id")) and _chars(each) > chars]
+    marker = {"type": "text", "text": "[... a tool's result truncated ...]"}
+    kept = (each for each in blocks if each.get("id") not in gone)
+    return [marker if each.get("tool_use_id") in gone else each for each in kept]
 
 
 def _cut_block(block: Message, keep: _Keep, note: str, text_type: str) -> Message:
@@ -140,7 +151,7 @@ def _cut_block(block: Message, keep: _Keep, note: str, text_type: str) -> Messag
         return _cut_call(block, keep.arguments)
     if formats.is_text(block):
         return {**block, "text": clipped(block["text"], keep.text)}
-    if block.get("type") in formats.SIGNED_BLOCKS or _chars(block) <= keep.text:
+    if block.get("type") in _NEVER_CUT_ALONE or _chars(block) <= keep.text:
         return block
     return {"type": text_type, "text": f"[... {block.get('type')} truncated ...]"}
 
@@ -148,8 +159,9 @@ def _cut_block(block: Message, keep: _Keep, note: str, text_type: str) -> Messag
 def _cut_result(result: Message, chars: int, note: str) -> Message:
     key = formats.output_key(result)
     output = result.get(key) or ""
-    if result.get("type") in ("computer_call_output", "shell_call_output"):
-        return result  # these may not hold text, so they can only go with their call
+    takes_text = result.get("type") in ("function_call_output", "custom_tool_call_output")
+    if key == "output" and not (takes_text or isinstance(result.get(key), str)):
+        return result  # a screenshot, say, which can only go with its call
     if isinstance(output, str):
         return {**result, key: note + clipped(output, chars)} if note or output else result
     parts = output if isinstance(output, list) else [output]

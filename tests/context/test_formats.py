@@ -1,5 +1,6 @@
 import pytest
 
+from refmem import InvalidInput
 from tests.context.dialogue import (
     assistant,
     calling,
@@ -47,6 +48,23 @@ def test_reasoning_goes_with_its_unanswered_call():
 def test_a_call_that_the_provider_ran_itself_needs_no_result():
     log = [QUESTION, REASONING, {"type": "web_search_call", "id": "ws_1"}, assistant("Here.")]
     assert window(log).messages == log
+
+
+def test_a_tool_search_pairs_with_its_output_although_that_is_named_differently():
+    call = {"type": "tool_search_call", "call_id": "a", "arguments": {}}
+    found = {"type": "tool_search_output", "call_id": "a", "tools": []}
+    assert window([QUESTION, call, found]).messages == [QUESTION, call, found]
+    assert window([QUESTION, found]).messages == [QUESTION]
+
+
+def test_the_result_of_anthropics_own_tool_goes_whole_and_takes_its_call_along():
+    search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
+    pages = [{"type": "web_search_result", "encrypted_content": "Zm9v" * 5000}]
+    found = {"type": "web_search_tool_result", "tool_use_id": "s", "content": pages}
+    log = [QUESTION, assistant([search, found, tool_use("a")]), user([tool_result("a")])]
+    assert window(log, max_tokens=9000).messages == log
+    shortened = assistant([text("[... a tool's result truncated ...]"), tool_use("a")])
+    assert window(log).messages == [QUESTION, shortened, log[2]]
 
 
 def test_anthropic_results_do_not_open_a_turn():
@@ -126,3 +144,26 @@ def test_an_anthropic_reply_can_be_added_whole_or_by_its_blocks(thread):
     )
     thread.add([QUESTION, reply, QUESTION, assistant(reply.content)])
     assert thread.context().turns == [QUESTION, assistant([text("Here.")])] * 2
+
+
+def test_a_parsed_openai_reply_goes_back_without_what_the_sdk_added(thread):
+    types = pytest.importorskip("openai.types.chat")
+    [call] = calling("c1")["tool_calls"]
+    parsed = {**call, "function": {**call["function"], "parsed_arguments": {}}}
+    reply = types.ParsedChatCompletionMessage(**assistant(None), tool_calls=[parsed], parsed=None)
+    thread.add([QUESTION, reply, result("c1")])
+    assert thread.context().turns == [QUESTION, calling("c1"), result("c1")]
+
+
+def test_a_responses_message_keeps_the_id_and_annotations_that_a_request_needs(thread):
+    content = [{"type": "output_text", "text": "Here.", "annotations": []}]
+    item = {"type": "message", "id": "msg_1", "status": "completed", **assistant(content)}
+    reply = pytest.importorskip("openai.types.responses").ResponseOutputMessage(**item)
+    thread.add([QUESTION, REASONING, reply])
+    assert thread.context().turns == [QUESTION, REASONING, item]
+
+
+@pytest.mark.parametrize("field", ["choices", "output"])
+def test_a_whole_openai_response_is_refused_with_the_part_to_add(thread, field):
+    with pytest.raises(InvalidInput, match=f"whole response. Add its {field}"):
+        thread.add({"id": "1", "model": "gpt", field: []})

@@ -1,6 +1,16 @@
 """The summary and the records in a context."""
 
-from tests.context.dialogue import assistant, calling, result, small_talk, system, text, user
+from refmem.testing import ScriptedModel
+from tests.context.dialogue import (
+    assistant,
+    calling,
+    picture,
+    result,
+    small_talk,
+    system,
+    text,
+    user,
+)
 
 SUMMARY = "Current task: the customer is choosing a tea."
 
@@ -126,3 +136,11 @@ def test_a_live_turn_that_pop_uncovers_is_shown_although_it_was_summarised(open_
     thread.pop(), thread.pop()
     fresh = open_memory(max_messages=2, long_term=False).user("alice").thread("monday")
     assert thread.context().turns == fresh.context().turns == small_talk(1, first=1)
+
+
+def test_no_picture_reaches_the_summariser(open_memory):
+    model = ScriptedModel(SUMMARY)
+    memory = open_memory(model, max_messages=2, long_term=False)
+    memory.user("alice").thread("monday").add(user([text("Look"), picture(300_000)]))
+    summarised(memory, turns=2)
+    assert "Look" in str(model.calls) and "QUJD" not in str(model.calls)

@@ -99,7 +99,7 @@ def test_the_table_shows_each_call_and_cannot_drive_the_terminal(chats, capsys):
     lines = capsys.readouterr().out.splitlines()
     assert lines[0] == r"Conversation 1, a\x1b[2J"
     assert lines[4].endswith("4  window starts at message 5; 4 recalled")
-    assert "left out        messages at 2 calls" in lines
+    assert "calls that left messages out: 2" in lines
 
 
 @pytest.mark.parametrize(
