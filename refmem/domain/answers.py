@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from refmem.domain.contrasts import contrasts, same_words
 from refmem.domain.errors import InvalidInput
 from refmem.domain.scope import checked_text, digest
 
@@ -17,6 +18,7 @@ MAX_ANSWER_BYTES = 128 * 1024
 MAX_ANSWERS = 200  # in a bucket, all of which a lookup reads
 MAX_SEMANTIC_CHARS = 400  # embedders clip, and one word hardly moves the vector of a long text
 SAME_SHARE = 0.85  # of the way from an embedder's threshold for "related" to identical
+SYNONYM_SHARE = 0.97  # where the words differ: "south" for "north" hardly moves a vector
 
 
 def bucket_of(
@@ -65,5 +67,14 @@ def is_short(question: str) -> bool:
     return 0 < len(tidied(question)) <= MAX_SEMANTIC_CHARS
 
 
-def least_cosine(threshold: float) -> float:
-    return threshold + SAME_SHARE * (1 - threshold)
+def means_the_same(one: str, other: str, cosine: float, threshold: float) -> bool:
+    """For two tidied questions, the cosine of their vectors, and their embedder's threshold."""
+
+    def reaches(share: float) -> bool:
+        return cosine >= threshold + share * (1 - threshold)
+
+    return (
+        reaches(SAME_SHARE)
+        and (reaches(SYNONYM_SHARE) or same_words(one, other))
+        and not contrasts(one, other)
+    )

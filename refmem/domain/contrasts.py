@@ -12,13 +12,14 @@ _CODE = (  # whatever holds a digit, an address or a symbol, with its sign and i
     r"-?[A-Za-z0-9]+(?:[-_.,:/@][A-Za-z0-9]+)*|[^\w\s.,;:?'\"()\-。、“”]|[^\D0-9]"
     r"|[²³¹¼-¾⁰-₉⅐-ↈ①-⑳]"
 )
-_AMOUNT = (
+_AMOUNT = (  # numbers in words, times, colours and sizes
     r"\b(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen(?:th)?"
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)t(?:y|ieth)|hundred|thousand|[mb]illion|dozen|half"
     r"|once|twice|first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf)th"
     r"|today|tonight|tomorrow|yesterday|last|next|previous|morning|afternoon|evening"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|june|july|august"
     r"|september|october|november|december)s?\b|(?<=\bin )may\b"
+    r"|\b(?:red|orange|yellow|green|blue|purple|pink|brown|black|white|gr[ae]y|small|medium|large)\b"
     r"|一(?![下些样般起直定共])|[零〇二两兩三四五六七八九十百千万萬亿億半壹贰叁肆伍陆柒捌玖拾]"
     r"|[今明昨前后後去][天年晚日]|[上下本][个個]?[周週月午次]"
 )
@@ -30,11 +31,15 @@ _REVERSING = ("un", "dis", "de", "non", "in", "im", "il", "ir", "en", "ex", "up"
 _OPPOSITES = (
     "on off, in out, up down, before after, more less, most least, min max, minimum maximum, "
     "over under, above below, add remove, start stop, open close, buy sell, send receive, "
-    "login logout, highest lowest, earliest latest, 开 关, 買 賣, 买 卖, 前 后, 高 低, 大 小, "
-    "早 晚, 增 减, 加 删, 升 降, 入 出, 存 取, 上 下"
+    "login logout, highest lowest, earliest latest, arrive depart, arrival departure, "
+    "my your, 我 你"
 )
 _ASKING = frozenset(("when", "where", "why", "who", "whose", "how"))
-_FILLERS = frozenset("怎么麼样樣如何咋吗嗎呢啊呀吧的了能可以不请請问問您你我是否该該想要下里裡儿")
+_FILLER = (
+    "a|an|the|is|s|are|re|am|m|be|do|does|can|could|may|would|should|i|me|my|you|your|it|this|that"
+    "|what|which|how|of|to|for|about|please|tell|now"
+    "|[怎么麼样樣如何咋吗嗎呢啊呀吧的了能可以不请請问問您你我是否该該想要里裡儿]"
+)
 
 
 def contrasts(one: str, other: str) -> bool:
@@ -47,10 +52,20 @@ def contrasts(one: str, other: str) -> bool:
         or _negates(only_ours, theirs)
         or _negates(only_theirs, ours)
         or bool(only_ours & _ASKING and only_theirs & _ASKING)
-        or (_is_chinese(only_ours - _FILLERS) and _is_chinese(only_theirs - _FILLERS))
+        or (_is_chinese(_telling(only_ours)) and _is_chinese(_telling(only_theirs)))
         or any(_look_alike(our, their) for our in only_ours for their in only_theirs)
         or _turned_round(ours, theirs)
     )
+
+
+def same_words(one: str, other: str) -> bool:
+    """Whether two questions differ only in words such as "the", "can" and "please"."""
+    ours, theirs = (_telling(set(re.findall(_WORD, each.casefold()))) for each in (one, other))
+    return ours == theirs
+
+
+def _telling(words: set[str]) -> set[str]:
+    return {word for word in words if not re.fullmatch(_FILLER, word)}
 
 
 def _particulars(question: str) -> tuple[list[str], list[str], int]:

@@ -21,7 +21,8 @@ def stored(message: BaseMessage) -> list[Message]:
     if isinstance(message, AIMessage):
         # Its other blocks repeat `tool_calls`, or are valid only with ids that would be lost.
         signed = formats.blocks_of({"content": _blocks(message)}, *formats.SIGNED_BLOCKS)
-        content = [*signed, {"type": "text", "text": message.text}] if signed else message.text
+        text = str(message.text)
+        content: Any = [*signed, {"type": "text", "text": text}] if signed else text
         message = AIMessage(content, name=message.name, tool_calls=message.tool_calls)
     return convert_to_openai_messages([message])
 
@@ -36,10 +37,11 @@ def restored(turns: Sequence[Message], recent: Sequence[BaseMessage]) -> list[An
         for message in recent
         if message.type in ("ai", "tool") and len(each := stored(message)) == 1
     }
-    return [
+    messages: list[Any] = [
         originals.get(_key(turn) if _in_tool_loop(turn) else "") or convert_to_messages([turn])[0]
         for turn in turns
-    ]  # type: ignore[misc]
+    ]
+    return messages
 
 
 def not_yet_logged(

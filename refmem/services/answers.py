@@ -9,11 +9,10 @@ from refmem.domain.answers import (
     MAX_ANSWERS,
     id_of,
     is_short,
-    least_cosine,
+    means_the_same,
     tidied,
 )
 from refmem.domain.arguments import checked_seconds
-from refmem.domain.contrasts import contrasts
 from refmem.domain.errors import Unavailable
 from refmem.domain.scope import Scope, checked_text, digest
 from refmem.ports import CachedAnswer
@@ -58,11 +57,9 @@ async def _nearest(engine: Engine, question: str, held: list[CachedAnswer]) -> C
     if not (engine.embedder and comparable and (vector := await _vector(engine, question))):
         return None
     comparable = [each for each in comparable if len(each.vector or b"") == len(vector)]
-    vectors = [each.vector or b"" for each in comparable]
+    asked, vectors = tidied(question), [each.vector or b"" for each in comparable]
     for at, cosine in engine.nearest(vector, vectors, len(vectors)) if vectors else ():
-        if cosine < least_cosine(engine.embedder.threshold):
-            break
-        if not contrasts(tidied(question), comparable[at].question):
+        if means_the_same(asked, comparable[at].question, cosine, engine.embedder.threshold):
             return comparable[at]
     return None
 

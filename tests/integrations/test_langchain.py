@@ -11,6 +11,7 @@ pytest.importorskip("langchain")
 pytest.importorskip("langchain_openai")
 
 from langchain.agents import create_agent, middleware
+from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import SystemMessage
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
@@ -130,6 +131,18 @@ def test_a_prompt_in_blocks_keeps_them_and_the_memory_follows(alice, server):
     assistant(alice, system_prompt=SystemMessage([block])).invoke({"messages": ["Hi"]}, on("t"))
     first, second = server.bodies()[-1]["messages"][0]["content"]
     assert first == block and "Is a VIP" in second["text"]
+
+
+def test_a_picture_and_a_structured_answer_survive_the_log(alice, server):
+    schema = {"title": "Verdict", "type": "object", "properties": {"ok": {"type": "boolean"}}}
+    agent = assistant(alice, response_format=ToolStrategy(schema))
+    picture = {"type": "image", "base64": "AAAA", "mime_type": "image/png"}
+    server.script(*[Calls("Verdict", {"ok": True})] * 2)
+    for content in [picture, {"type": "text", "text": "Is it broken?"}], "Sure?":
+        state = agent.invoke({"messages": [("user", content)]}, on("t"))
+    assert state["structured_response"] == {"ok": True}
+    assert roles(sent(server)[1]) == ["user", "assistant", "tool", "user"]
+    assert sent(server)[1][0]["content"][0]["image_url"] == {"url": "data:image/png;base64,AAAA"}
 
 
 def test_a_mistake_in_the_set_up_is_named(alice):

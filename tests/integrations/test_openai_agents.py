@@ -1,5 +1,6 @@
 import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -75,6 +76,15 @@ def test_it_keeps_the_session_protocol_on_an_async_memory(server):
             assert (await session.get_items(), await session.pop_item()) == ([], None)
 
     asyncio.run(scenario())
+
+
+def test_run_sync_recalls_for_the_new_question(alice, server):
+    alice.remember("Ordered kettle 12345")
+    session = RefmemSession(alice.thread("t"))
+    with ThreadPoolExecutor() as pool:  # it leaves an event loop behind in its thread
+        settings = {"session": session, "run_config": session.run_config()}
+        pool.submit(agents.Runner.run_sync, assistant(), "My kettle?", **settings).result()
+    assert "12345" in sent(server)[0]
 
 
 def test_without_its_run_config_it_still_gives_pinned_records(alice, server):

@@ -116,6 +116,8 @@ def test_a_deletion_empties_all_of_that_users_caches_and_no_others(memory, delet
         ("Tea but not coffee", "Coffee but not tea"),
         ("How do I subscribe?", "How do I unsubscribe?"),
         ("How do I enable alerts?", "How do I disable alerts?"),
+        ("Is it in stock in blue?", "Is it in stock in red?"),
+        ("What is my name?", "What is your name?"),
         ("Turn alerts on", "Turn alerts off"),
         ("Flights from Oslo to Rome", "Flights from Rome to Oslo"),
         ("When did I order it?", "Where did I order it?"),
@@ -149,6 +151,16 @@ def test_a_paraphrase_is_served_only_with_an_embedder(embedder, one, other):
 def test_a_question_with_a_distant_vector_is_a_miss():
     assert served(Topics(), "Do you sell tea?", "Do you sell oolong?")
     assert not served(Topics(), "Do you sell tea?", "Do you sell a pet?")
+
+
+def test_another_word_needs_a_closer_vector_than_a_change_of_wording():
+    class Close(Undiscerning):
+        def embed(self, texts):  # a cosine of 0.95
+            return [[1.0, 0.33 * ("can" in text)] for text in texts]
+
+    assert served(Close(), "How do I reach the north gate?", "How can I reach the north gate?")
+    assert not served(Close(), "How do I reach the north gate?", "How can I reach the west gate?")
+    assert not served(Close(), "How do I reach the gate?", "How can I reach the west gate?")
 
 
 def test_with_the_embedder_down_the_same_question_is_still_served():
