@@ -25,8 +25,10 @@ class Records(Threads):
                 fence=user.fence,
             )
 
-    async def commit(self, scope: Scope, change: Change, now: float) -> bool:
-        with self._command() as data:
+    async def commit(
+        self, scope: Scope, change: Change, now: float, generation: int | None = None
+    ) -> bool:
+        with self._command(generation) as data:
             if data.peek(scope).version != change.expected:
                 return False
             user = data.user(scope)
@@ -45,7 +47,7 @@ class Records(Threads):
             return True
 
     async def erase(self, scope: Scope, purge: Job, ticket: Ticket, now: float) -> Erased:
-        with self._command(ticket) as data:
+        with self._command(ticket.generation) as data:
             user = data.user(scope)
             if ticket.replayed and user.fence >= ticket.stamp:
                 return Erased(user.fence, 0)

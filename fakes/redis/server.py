@@ -10,7 +10,6 @@ from contextlib import contextmanager
 
 from fakes.redis.keyspace import Keyspace
 from refmem.domain.errors import Unavailable
-from refmem.domain.log import Ticket
 from refmem.domain.scope import ThreadKey
 from refmem.ports import NewPrimary
 
@@ -61,11 +60,11 @@ class Server:
             return evicted
 
     @contextmanager
-    def _command(self, ticket: Ticket | None = None) -> Iterator[Keyspace]:
+    def _command(self, generation: int | None = None) -> Iterator[Keyspace]:
         with self._lock:
             if self.down:
                 raise Unavailable("the fake Redis is cut off; call restore()")
-            if ticket and ticket.generation != self.generation:
+            if generation not in (None, self.generation):
                 raise NewPrimary
             yield self.data
 

@@ -24,7 +24,7 @@ from refmem.ports import TOMBSTONE_SECONDS, Fenced
 
 class Threads(Server):
     async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Appended:
-        with self._command(ticket) as data:
+        with self._command(ticket.generation) as data:
             user = data.user(key.scope)
             _check_fences(user, key.thread, ticket)
             thread = user.thread(key.thread, touch.now)
@@ -91,7 +91,7 @@ class Threads(Server):
     async def remove(
         self, key: ThreadKey, message_id: str, sweep: Job, ticket: Ticket, touch: Touch
     ) -> bool:
-        with self._command(ticket) as data:
+        with self._command(ticket.generation) as data:
             thread = data.peek(key.scope).thread(key.thread, touch.now)
             log = thread.log if thread else []
             found = [e for e in (log if ticket.replayed else log[-1:]) if e.id == message_id]
@@ -112,7 +112,7 @@ class Threads(Server):
             return bool(found)
 
     async def clear(self, key: ThreadKey, sweep: Job, ticket: Ticket, now: float) -> int:
-        with self._command(ticket) as data:
+        with self._command(ticket.generation) as data:
             user = data.user(key.scope)
             fence = max(user.fence, user.thread_fences.get(key.thread, 0))
             if ticket.replayed and fence >= ticket.stamp:
@@ -127,9 +127,15 @@ class Threads(Server):
             return fence
 
     async def commit_summary(
-        self, key: ThreadKey, incarnation: str, previous_id: str, summary: Summary, now: float
+        self,
+        key: ThreadKey,
+        incarnation: str,
+        previous_id: str,
+        summary: Summary,
+        now: float,
+        generation: int | None = None,
     ) -> bool:
-        with self._command() as data:
+        with self._command(generation) as data:
             thread = data.peek(key.scope).thread(key.thread, now)
             if not thread or thread.incarnation != incarnation:
                 return False
@@ -149,7 +155,7 @@ class Threads(Server):
     async def update_state(
         self, key: ThreadKey, changes: Mapping[str, str | None], ticket: Ticket, touch: Touch
     ) -> None:
-        with self._command(ticket) as data:
+        with self._command(ticket.generation) as data:
             user = data.user(key.scope)
             _check_fences(user, key.thread, ticket)
             thread = self._written(user, key.thread, ticket, touch)
@@ -164,7 +170,7 @@ class Threads(Server):
     async def log_event(
         self, key: ThreadKey, event: str, max_events: int, ticket: Ticket, touch: Touch
     ) -> None:
-        with self._command(ticket) as data:
+        with self._command(ticket.generation) as data:
             user = data.user(key.scope)
             _check_fences(user, key.thread, ticket)
             thread = self._written(user, key.thread, ticket, touch)

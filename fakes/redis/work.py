@@ -20,8 +20,8 @@ class WorkQueue(Server):
             data.user(job.scope).jobs[job.id] = job._replace(due_at=now + lease_seconds)
             return job
 
-    async def finish(self, job: Job) -> None:
-        with self._command() as data:
+    async def finish(self, job: Job, generation: int | None = None) -> None:
+        with self._command(generation) as data:
             data.peek(job.scope).jobs.pop(job.id, None)
 
     async def fail(self, job: Job, error: str, retry_at: float | None) -> None:

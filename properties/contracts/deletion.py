@@ -20,7 +20,7 @@ from properties.contracts.driving import (
 )
 from properties.contracts.log import WRITES, summarise
 from refmem.domain.jobs import summary_job_id
-from refmem.domain.log import Head, Touch, episode_of
+from refmem.domain.log import Head, Summary, Touch, episode_of
 from refmem.domain.scope import ThreadKey
 from refmem.ports import TOMBSTONE_SECONDS, Change, Fenced, NewPrimary, Position
 
@@ -203,6 +203,22 @@ class FenceContract(NeedsStore):
             calls[call](s, s.ticket(1)._replace(generation=s.generation - 1), Touch(NOW + 50, 60))
         assert (s.tail(), s.state(CHAT, PEEK), s.events(CHAT, 9, PEEK)) == (before, {}, [])
         assert (s.jobs(ALICE), s.tail(now=NOW + 60)) == ([], None)
+
+    @pytest.mark.parametrize("call", ["finish", "commit", "commit_summary"])
+    def test_work_planned_in_an_old_generation_is_not_completed(self, s, call):
+        incarnation = s.add("a", jobs=(job("j"),)).incarnation
+        arguments = {
+            "finish": [job("j")],
+            "commit": [ALICE, Change("", "v1", [fact("a")]), NOW],
+            "commit_summary": [CHAT, incarnation, "", Summary("s", 1, id_of("a")), NOW],
+        }[call]
+        untouched = ({"j"}, {}, None)
+        if s.may_fail_over:
+            with pytest.raises(NewPrimary):
+                getattr(s, call)(*arguments, s.generation - 1)
+        assert (s.job_ids(), s.records(), s.tail().head.summary) == untouched
+        getattr(s, call)(*arguments, s.generation)
+        assert (s.job_ids(), s.records(), s.tail().head.summary) != untouched
 
 
 class ClearContract(NeedsStore):

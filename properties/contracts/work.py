@@ -2,7 +2,8 @@
 
 import pytest
 
-from properties.contracts.driving import ALICE, AWKWARD, BOB, LOOKALIKES, NOW, NeedsStore, job
+from properties.contracts.driving import ALICE, AWKWARD, BOB, CHAT, LOOKALIKES, NOW, NeedsStore, job
+from refmem.domain.jobs import summary_job_id
 from refmem.domain.scope import Scope
 
 WAYS_TO_QUEUE = {
@@ -29,6 +30,16 @@ class WorkQueueContract(NeedsStore):
         queue(s, job("j", due_at=NOW + 10))
         assert s.claim(NOW + 9, 60) is None
         assert s.claim(NOW + 10, 60).id == "j"
+
+    def test_a_job_that_is_queued_as_started_stays_so(self, s):
+        s.enqueue(job("j", "index", attempts=1))
+        assert s.claim(NOW, 60).attempts == 2
+
+    def test_a_job_can_be_handed_back_with_no_error(self, s):
+        s.add("a")
+        s.enqueue(job(summary_job_id(CHAT.thread), "summarize", thread=CHAT.thread))
+        s.fail(s.claim(NOW, 60), "", NOW)
+        assert (s.tail().summary_work, s.claim(NOW, 60).error) == ("queued", "")
 
     def test_a_job_that_is_not_due_holds_up_no_other(self, s):
         s.enqueue(job("later", due_at=NOW + 10))

@@ -18,14 +18,20 @@ class Edit(NamedTuple):
     jobs: Sequence[Job] = ()
 
 
-def forgotten(catalog: Catalog, id: str) -> list[str]:
-    """A record and the episodes of the turns it came from, so that nothing can bring it back."""
-    record = catalog.records.get(id)
-    if record is None or record.status == "pending":
-        return []
+def forgotten(catalog: Catalog, record: StoredRecord) -> list[str]:
+    """A record and the episodes of the turns it came from, so that nothing can bring it back.
+
+    Episodes that the store no longer has are among them, as the index may still. After a
+    failover the fact may have been drawn again under another id, and then that goes too.
+    """
     if record.type == EPISODE:
-        record = record._replace(sources=(Source(record.id, record.created_at, record.stamp),))
-    return sorted({id} | catalog.turns_behind([record]))
+        source = Source(record.id, record.created_at, record.stamp)
+        return sorted({record.id} | catalog.turns_behind([record._replace(sources=(source,))]))
+    stated = {source.id for source in record.sources}
+    alike = catalog.worded(record.namespace, record.type, record.text)
+    facts = [record, *(fact for fact in alike if all(s.id in stated for s in fact.sources))]
+    episodes = {source.id for source in record.sources if source.thread is not None}
+    return sorted({fact.id for fact in facts} | episodes | catalog.turns_behind(facts))
 
 
 def swept(catalog: Catalog, sweep: Job) -> Edit:

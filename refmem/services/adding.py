@@ -82,9 +82,10 @@ async def add(
             jobs += tuple(engine.job("index", key.scope, ids=job.ids) for job in jobs if job.ids)
     if summary := _summary_job(engine, key, view, expected, policy):
         jobs += (summary,)
-    frame = built.frame if built and calls_tool else None
     summarised = policy.summarize_at is not None
-    batch = Batch(entries, policy.max_log_messages, episodes, jobs, frame, summarised)
+    batch = Batch(entries, policy.max_log_messages, episodes, jobs, None, summarised)
+    if calls_tool and built and view.cursor:
+        batch = batch._replace(frame=built.frame, framed_in=view.cursor.incarnation)
 
     write = as_write(engine, key, batch, policy)
     degrade = policy.on_outage == "degrade"
@@ -103,8 +104,7 @@ async def add(
         return Receipt(placed.seq, duplicate=True)
 
     if view.cursor and view.cursor.incarnation != placed.incarnation:
-        views.gone(engine, key)
-        deletions, view = engine.cache.deletions, views.blank(engine)
+        deletions, view = views.gone(engine, key, deletions), views.blank(engine)
         expected = Transcript.of(
             [e._replace(seq=n) for n, e in enumerate(entries, 1)], engine.count
         )
@@ -125,7 +125,7 @@ async def add(
 
 
 def as_write(engine: Engine, key: ThreadKey, batch: Batch, policy: Policy) -> Write:
-    accepted_at = engine.runtime.now()
+    accepted_at, stamp = engine.runtime.now(), engine.stamp()
 
     async def send(ticket: Ticket) -> Appended | None:
         nonlocal accepted_at
@@ -134,10 +134,14 @@ def as_write(engine: Engine, key: ThreadKey, batch: Batch, policy: Policy) -> Wr
             accepted_at = touch.now
         elif touch.ttl_seconds and touch.now >= accepted_at + touch.ttl_seconds:
             return None  # its thread may have expired since, and must not come back
-        return await engine.store.append(key, batch, ticket, touch)
+        if ticket.stamp == stamp:
+            return await engine.store.append(key, batch, ticket, touch)
+        # It has moved past an erasure, whose replay must spare its work as well as its messages.
+        jobs = tuple(job._replace(stamp=ticket.stamp) for job in batch.jobs)
+        return await engine.store.append(key, batch._replace(jobs=jobs), ticket, touch)
 
     size_bytes = sum([1024 + 2 * entry.body.__sizeof__() for entry in batch.entries])
-    return Write(key.scope, engine.stamp(), send, size_bytes, key.thread, batch.entries)
+    return Write(key.scope, stamp, send, size_bytes, key.thread, batch.entries)
 
 
 def extract_jobs(

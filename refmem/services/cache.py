@@ -13,6 +13,7 @@ from refmem.domain.scope import Scope
 Key = tuple[Scope, str | None]  # a thread's id, or None for the user's records
 
 _ENTRY_BYTES = 1024
+_MAX_MARKS = 1024
 
 
 class Cache:
@@ -23,16 +24,18 @@ class Cache:
         self._mutex = mutex
         self._copies: OrderedDict[Key, tuple[Any, int]] = OrderedDict()
         self._keys: dict[Scope, set[Key]] = {}
+        self._marks: OrderedDict[Scope, int] = OrderedDict()  # `deletions` at each user's last
+        self._oldest_mark = 0  # stands in for the users who have none
 
     def get(self, key: Key) -> Any:
         found = self._copies.get(key)
         return found[0] if found else None
 
     def put(self, key: Key, copy: Any, size_bytes: int, deletions: int) -> None:
-        """Keep a copy, unless something was deleted while it was on its way from the store."""
+        """Keep a copy, unless something of its user's was deleted while it was on its way."""
         size_bytes += _ENTRY_BYTES
         with self._mutex:
-            if deletions != self.deletions:
+            if deletions != self.deletions and self.deleted_since(key[0], deletions):
                 return
             if size_bytes > self._max_bytes:
                 self._remove(key)
@@ -46,16 +49,27 @@ class Cache:
             while self.size_bytes > self._max_bytes:
                 self._remove(next(iter(self._copies)))
 
+    def deleted_since(self, scope: Scope, deletions: int) -> bool:
+        return (self._marks.get(scope) or self._oldest_mark) > deletions
+
     def drop(self, key: Key) -> None:
         with self._mutex:
-            self.deletions += 1
+            self._mark(key[0])
             self._remove(key)
 
     def drop_user(self, scope: Scope) -> None:
         with self._mutex:
-            self.deletions += 1
+            self._mark(scope)
             for key in list(self._keys.get(scope, ())):
                 self._remove(key)
+
+    def _mark(self, scope: Scope) -> None:
+        self.deletions += 1
+        self._marks[scope] = self.deletions
+        self._marks.move_to_end(scope)
+        if len(self._marks) > _MAX_MARKS:
+            self._oldest_mark = next(iter(self._marks.values()))
+            self._marks.popitem(last=False)
 
     def _remove(self, key: Key) -> None:
         if old := self._copies.pop(key, None):

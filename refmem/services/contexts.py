@@ -71,9 +71,12 @@ async def context(
         return built.context
 
     work = view.summary_work
+    # A process's first query also asks the store, which may be what has just failed.
+    store_in_doubt = engine.dimension is None and "embedder" in request.degraded
     if (
         policy.summarize_at is not None
         and work == "none"
+        and not store_in_doubt
         and view.transcript.wants_summary(view.summarised_seq, built.room, policy)
     ):
         try:

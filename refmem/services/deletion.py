@@ -12,6 +12,7 @@ from typing import Any
 from refmem.domain.errors import Unavailable
 from refmem.domain.jobs import Job
 from refmem.domain.log import Ticket, episode_of
+from refmem.domain.records import StoredRecord
 from refmem.domain.removal import Edit, forgotten, swept
 from refmem.domain.scope import Scope, ThreadKey, checked_text
 from refmem.ports import NewPrimary
@@ -48,7 +49,7 @@ async def pop(engine: Engine, key: ThreadKey) -> dict[str, Any] | None:
         removed, write, generation = await _delete(engine, key.scope, remove)
         if removed:  # otherwise another writer came between, and there is a new last message
             delivery.keep(engine, write, generation)
-            await _run_now(engine, job)
+            await _run_now(engine, job, generation)
             message: dict[str, Any] = json.loads(last.body)
             return message
 
@@ -59,7 +60,7 @@ async def clear(engine: Engine, key: ThreadKey) -> None:
         engine, key.scope, lambda ticket: engine.store.clear(key, job, ticket, engine.runtime.now())
     )
     _keep_fenced(engine, write, generation, fence)
-    await _run_now(engine, job._replace(stamp=fence))
+    await _run_now(engine, job._replace(stamp=fence), generation)
 
 
 async def erase(engine: Engine, scope: Scope) -> Deletion:
@@ -69,28 +70,38 @@ async def erase(engine: Engine, scope: Scope) -> Deletion:
     )
     _keep_fenced(engine, write, generation, erased.fence)
     engine.outbox.discard(scope, erased.fence)
-    return await _receipt(engine, scope, erased.removed, job._replace(stamp=erased.fence))
+    purged = await _run_now(engine, job._replace(stamp=erased.fence), generation)
+    return Deletion(erased.removed, purged and await _is_complete(engine, scope))
 
 
 async def forget(engine: Engine, scope: Scope, id: str) -> Deletion:
     checked_text(id, "id")
     job = engine.job("purge", scope)
+    record: StoredRecord | None = None
+    removed: Sequence[str] = ()  # by the first attempt, all of which a replay must remove again
 
     async def send(ticket: Ticket) -> Edit:
         def plan(shelf: shelves.Shelf) -> Edit:
+            nonlocal record
             if shelf.generation != ticket.generation:
                 raise NewPrimary
-            ids = job.ids if ticket.replayed else tuple(forgotten(shelf.catalog, id))
-            return Edit((), ids, ids, [job._replace(ids=ids)]) if ids else Edit()
+            held = shelf.catalog.records
+            record = record if ticket.replayed else held.get(id)
+            if record is None or record.status == "pending":
+                return Edit()
+            ids = tuple(sorted({*removed, *forgotten(shelf.catalog, record)}))
+            drop = ids if ticket.replayed else [each for each in ids if each in held]
+            purging = engine.job("purge", scope) if ticket.replayed else job
+            return Edit((), drop, ids, [purging._replace(ids=ids)])
 
         return await shelves.edit(engine, scope, plan)
 
     edit, write, generation = await _delete(engine, scope, send)
-    if not edit.drop:
-        return await _receipt(engine, scope, 0, None)
-    job = edit.jobs[0]
-    delivery.keep(engine, write, generation)
-    return await _receipt(engine, scope, len(edit.drop), job)
+    if edit.drop:
+        removed = edit.tombstones
+        delivery.keep(engine, write, generation)
+    purged = not edit.drop or await _run_now(engine, edit.jobs[0], generation)
+    return Deletion(len(edit.drop), purged and await _is_complete(engine, scope))
 
 
 async def pending_deletions(engine: Engine, scope: Scope) -> int:
@@ -155,24 +166,27 @@ def _keep_fenced(engine: Engine, write: Write, generation: int, fence: int) -> N
     delivery.keep(engine, write, generation)
 
 
-async def _run_now(engine: Engine, job: Job) -> None:
+async def _run_now(engine: Engine, job: Job, generation: int) -> bool:
+    """False if it is left to a worker. It stops at the first failure, so it waits out only one."""
     try:
+        purges = await sweep(engine, job) if job.kind == "sweep" else [job]
+        for each in purges:
+            await purge(engine, each)
+            await engine.store.finish(each, generation)
         if job.kind == "sweep":
-            for then in await sweep(engine, job):
-                await _run_now(engine, then)
-            engine.cache.drop_user(job.scope)
-        else:
-            await purge(engine, job)
-        await engine.store.finish(job)
+            await engine.store.finish(job, generation)
     except Unavailable:
         engine.report("deletion_deferred")
         engine.wake()
+        return False
+    finally:
+        if job.kind == "sweep":  # it has read the records from before it changed them
+            engine.cache.drop_user(job.scope)
+    return True
 
 
-async def _receipt(engine: Engine, scope: Scope, count: int, job: Job | None) -> Deletion:
-    if job:
-        await _run_now(engine, job)
+async def _is_complete(engine: Engine, scope: Scope) -> bool:
     try:
-        return Deletion(count, complete=not await pending_deletions(engine, scope))
+        return not await pending_deletions(engine, scope)
     except Unavailable:
-        return Deletion(count, complete=False)
+        return False

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 from refmem.domain.errors import Unavailable
 from refmem.domain.log import Appended, Ticket
-from refmem.domain.scope import Scope
+from refmem.domain.scope import Scope, ThreadKey
 from refmem.ports import Fenced, NewPrimary
+from refmem.services import views
 from refmem.services.engine import Engine
 from refmem.services.outbox import Write
 
@@ -95,7 +96,7 @@ def _generation(engine: Engine) -> int:
 
 
 async def _resend(engine: Engine, write: Write, generation: int) -> None:
-    replayed = write.acknowledged_at is not None
+    replayed, deletions = write.acknowledged_at is not None, engine.cache.deletions
     try:
         answer = await write.send(Ticket(write.stamp, generation, replayed))
     except NewPrimary:
@@ -107,6 +108,9 @@ async def _resend(engine: Engine, write: Write, generation: int) -> None:
         if isinstance(answer, Appended) and answer.outcome == "conflict":
             event = "write_refused"
             engine.outbox.refused += 1
+        elif isinstance(answer, Appended) and answer.seq and not replayed:
+            key = ThreadKey(write.scope, write.thread)
+            views.delivered(engine, key, write.entries, answer.incarnation, deletions)
     landed = event in ("write_replayed", "write_delivered")
     engine.outbox.sent(
         write, generation, engine.runtime.elapsed(), keep=landed and engine.store.may_fail_over

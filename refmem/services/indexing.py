@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 
 from refmem.domain.jobs import Job
+from refmem.domain.log import Ticket
 from refmem.domain.ranking import embedding_text
 from refmem.domain.records import StoredRecord
 from refmem.domain.removal import Edit
 from refmem.domain.scope import Scope
 from refmem.ports import VectorIndex
-from refmem.services import shelves
+from refmem.services import delivery, shelves
 from refmem.services.embedding import check_embedder, embed
 from refmem.services.engine import Engine
+from refmem.services.outbox import Write
 
 
 def with_indexing(engine: Engine, scope: Scope, edit: Edit) -> Edit:
@@ -24,10 +26,25 @@ def with_indexing(engine: Engine, scope: Scope, edit: Edit) -> Edit:
 
 async def index(engine: Engine, job: Job) -> None:
     await check_embedder(engine)  # a reindex may have changed it since this process started
-    if engine.index:
-        await _copy_to_index(engine, engine.index, job.scope, job.ids)
-    else:
+    if engine.index is None:
         await _keep_in_store(engine, job.scope, job.ids)
+        return
+    generation = engine.store.generation
+    try:
+        await _copy_to_index(engine, engine.index, job.scope, job.ids)
+    finally:
+        # A failover can take back both the records and this job, but not what the index was told.
+        delivery.keep(engine, second_look(engine, job), generation)
+
+
+def second_look(engine: Engine, job: Job) -> Write:
+    """A write that queues an index job anew. It counts as started, so that an erasure spares it."""
+    scope, ids = job.scope, job.ids
+
+    async def send(ticket: Ticket) -> None:
+        await engine.store.enqueue(engine.job("index", scope, ids=ids, attempts=1))
+
+    return Write(scope, engine.stamp(), send, 512 + 100 * len(ids))
 
 
 async def _keep_in_store(engine: Engine, scope: Scope, ids: Sequence[str]) -> None:

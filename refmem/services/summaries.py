@@ -21,7 +21,7 @@ _LEAST_FOLD_TOKENS = 1000
 
 async def summarize(engine: Engine, job: Job) -> None:
     key, policy = ThreadKey(job.scope, job.thread), engine.policy(job.scope)
-    deletions = engine.cache.deletions
+    deletions, generation = engine.cache.deletions, engine.store.generation
     tail = await views.whole(engine, key, engine.glance(), unsummarised=True)
     if tail is None or tail.head is None or policy.summarize_at is None:
         return
@@ -38,7 +38,12 @@ async def summarize(engine: Engine, job: Job) -> None:
         lost = max(tail.first_seq - summary.through_seq - 1, 0)
         newer = Summary(text, folded[-1].seq, folded[-1].id, summary.skipped + lost)
         if not await engine.store.commit_summary(
-            key, tail.cursor.incarnation, summary.through_id, newer, engine.runtime.now()
+            key,
+            tail.cursor.incarnation,
+            summary.through_id,
+            newer,
+            engine.runtime.now(),
+            generation,
         ):
             engine.report("summary_stale")
             return

@@ -77,8 +77,10 @@ async def whole(
     """A thread with all of its log, or with all of it that the summary does not cover."""
     while True:
         tail = await engine.store.read(key, touch, _PAGE if unsummarised else _LOG_PAGE)
-        if tail is None:
+        held: View | None = engine.cache.get(key)
+        if tail is None or (held and not _same_thread(held, tail)):
             gone(engine, key)
+        if tail is None:
             return None
         summary = tail.head.summary if tail.head and unsummarised else None
         first = max(tail.first_seq, summary.through_seq + 1 if summary else 1)
@@ -92,10 +94,29 @@ async def whole(
             return tail._replace(entries=[entry for entry in entries if entry.seq >= first])
 
 
-def gone(engine: Engine, key: ThreadKey) -> None:
-    """A thread that we held is no more. Its user may be erased, so hold nothing of theirs."""
-    if engine.cache.get(key):
-        engine.cache.drop_user(key.scope)
+def gone(engine: Engine, key: ThreadKey, deletions: int = 0) -> int:
+    """A thread that we held is no more. Its user may be erased, so hold nothing of theirs.
+
+    Returns `deletions` brought past this one, so that the thread's successor can be kept.
+    """
+    if not engine.cache.get(key):
+        return deletions
+    overtaken = engine.cache.deleted_since(key.scope, deletions)
+    engine.cache.drop_user(key.scope)
+    return deletions if overtaken else engine.cache.deletions
+
+
+def delivered(
+    engine: Engine, key: ThreadKey, entries: Sequence[Entry], incarnation: str, deletions: int
+) -> None:
+    """Messages have left the buffer. If the store fails again, a context must still show them."""
+    view: View | None = engine.cache.get(key)
+    if view and view.cursor and view.cursor.incarnation != incarnation:
+        deletions, view = gone(engine, key, deletions), None
+    touch = engine.touch(engine.policy(key.scope))
+    if view is None or touch.now >= view.usable_until:
+        view = blank(engine)._replace(usable_until=usable_until(engine, touch))
+    remember(engine, key, view._replace(unread=(*view.unread, *entries)[-_MAX_UNREAD:]), deletions)
 
 
 def grown(
@@ -132,6 +153,10 @@ def last_seen(engine: Engine, key: ThreadKey, now: float) -> View:
     first = (view.cursor.seq if view.cursor else 0) + 1
     later = [entry._replace(seq=seq) for seq, entry in enumerate(own.values(), first)]
     return view._replace(transcript=view.transcript.extended(later)) if later else view
+
+
+def _same_thread(view: View, tail: Tail) -> bool:
+    return view.cursor is None or view.cursor.incarnation == tail.cursor.incarnation
 
 
 async def _reach_back(

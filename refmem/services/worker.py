@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from refmem.domain.jobs import Job, Kind, retry_at
+from refmem.ports import NewPrimary
 from refmem.services import delivery
 from refmem.services.deletion import purge, sweep
 from refmem.services.engine import Engine
@@ -29,11 +30,11 @@ async def run_one(engine: Engine) -> Job | None:
     """Run one job that is due, and return it. None if there was none."""
     with engine.mutex:
         engine.jobs_running += 1
-    job = None
+    job, generation = None, engine.store.generation
     try:
         job = await engine.store.claim(engine.runtime.now(), engine.limits.lease_seconds)
         if job:
-            await _run(engine, job)
+            await _run(engine, job, generation)
         return job
     finally:
         with engine.mutex:
@@ -78,21 +79,33 @@ async def retry_failed(engine: Engine) -> int:
     return len(jobs)
 
 
-async def _run(engine: Engine, job: Job) -> None:
+async def _run(engine: Engine, job: Job, generation: int) -> None:
     engine.report("queue_lag_seconds", max(engine.runtime.now() - job.due_at, 0.0))
     if job.attempts > 1:
         engine.report("job_retried")
     try:
         await _HANDLERS[job.kind](engine, job)
     except Exception as error:  # noqa: BLE001 - one bad job must not stop the others
-        again_at = retry_at(job, engine.runtime.now())
-        engine.report("job_failed" if again_at is not None else "job_set_aside", 1, job, error)
-        if again_at is None and job.kind == "index" and engine.index:
-            # It may have written a vector for a record that has gone, and will not look again.
-            await engine.store.enqueue(engine.job("purge", job.scope, ids=job.ids))
-        await engine.store.fail(job, type(error).__name__, again_at)
-    else:
-        await engine.store.finish(job)
+        await _failed(engine, job, error)
+        return
+    try:
+        await engine.store.finish(job, generation)
+    except NewPrimary as error:  # the job's effects may be among what the failover lost
+        await _failed(engine, job, error)
+
+
+async def _failed(engine: Engine, job: Job, error: Exception) -> None:
+    now = engine.runtime.now()
+    if isinstance(error, NewPrimary):  # no fault of the job's, so it need not wait
+        engine.report("job_interrupted")
+        await engine.store.fail(job, "", now)
+        return
+    again_at = retry_at(job, now)
+    engine.report("job_failed" if again_at is not None else "job_set_aside", 1, job, error)
+    if again_at is None and job.kind == "index" and engine.index:
+        # It may have written a vector for a record that has gone, and will not look again.
+        await engine.store.enqueue(engine.job("purge", job.scope, ids=job.ids))
+    await engine.store.fail(job, type(error).__name__, again_at)
 
 
 async def _collect(engine: Engine) -> None:
