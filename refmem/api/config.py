@@ -1,4 +1,4 @@
-"""refmem.toml, read into the keyword arguments of `Memory`. docs/cli.md describes the file.
+"""refmem.toml, read into the keyword arguments of `Memory`. See docs/configuration.md.
 
 An unknown key is an error, because a misspelt retention that is ignored keeps data for ever.
 Every tenant's policy is checked here, and not when that tenant first arrives.

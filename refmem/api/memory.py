@@ -120,7 +120,7 @@ class AsyncMemory(_Memory):
 class Memory(_Memory):
     """Memory for agents. It is safe to share between threads, and needs no event loop.
 
-    With no arguments it lives in the process. docs/api.md describes each one.
+    With no arguments it lives in the process. docs/configuration.md describes each one.
     """
 
     _blocking = True

@@ -14,7 +14,8 @@ async def health(engine: Engine) -> dict[str, Any]:
     """A JSON-ready report that holds no user's text. It never raises for an outage."""
     outbox = engine.outbox
     warnings: list[str] = []
-    report: dict[str, Any] = {"ok": True, "store": {"reachable": True}, "queue": None}
+    report: dict[str, Any] = {"ok": True, "store": {"reachable": True}}
+    report |= {"queue": None, "dropped_messages": None}
     try:
         status = await engine.store.status(engine.runtime.now())
         reindexing = engine.embedder and await engine.store.setting(REINDEX)
