@@ -3,52 +3,61 @@
 The floor is RPUSH, LRANGE of the last 40 with JSON decoding, and RPUSH. Each round gives every
 contender the same turns, in a new order, and is compared with the floor's time in that round. The
 median over rounds is reported, so that other load on the machine cancels out. The server counts
-the round trips. Peers need the packages openai-agents and langchain-community.
+the round trips. The peers need the packages openai-agents and langchain-community.
 """
 
 import argparse
 import asyncio
 import json
 import os
-import random
-import statistics
 import time
-from collections import defaultdict
+from dataclasses import dataclass, field
+from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
+from random import Random
+from statistics import fmean, median
+from typing import Any
 
 import redis
 import redis.asyncio
 
 import refmem
-from benchmarks.redis_chat import conversation
+from benchmarks.redis_chat import Message, conversation
 from chaos.real import servers
 
 BUDGET_TOKENS = 3000
 WINDOW = 40  # messages: about the budget, at the default length
 TURNS_PER_ROUND = 10
 WARM_TURNS = 2
+ENOUGH_SECONDS = 5  # of timed turns, after which a slow contender sits out the other rounds
 
 
 class Contender:
-    """`open` starts a conversation with a history, and `settle` does its untimed work."""
+    async def open(self, name: str, history: list[Message]) -> None:
+        """Start a conversation that has this history."""
+        raise NotImplementedError
 
-    async def settle(self):
-        pass
+    async def turn(self, question: Message, answer: Message) -> object:
+        """Gives the text of the last message that the model would have been sent."""
+        raise NotImplementedError
 
-    async def close(self):
-        pass
+    async def settle(self) -> None:
+        """Do the work that a separate worker would, off the clock."""
+
+    async def close(self) -> None:
+        """Let go of what needs the event loop."""
 
 
 class Floor(Contender):
-    def __init__(self, url):
-        self.client = redis.Redis.from_url(url)
+    def __init__(self, url: str) -> None:
+        self.client: Any = redis.Redis.from_url(url)
 
-    async def open(self, name, history):
+    async def open(self, name: str, history: list[Message]) -> None:
         self.key = name
         self.client.rpush(name, *map(json.dumps, history))
 
-    async def turn(self, question, answer):
+    async def turn(self, question: Message, answer: Message) -> object:
         self.client.rpush(self.key, json.dumps(question))
         window = [json.loads(each) for each in self.client.lrange(self.key, -WINDOW, -1)]
         self.client.rpush(self.key, json.dumps(answer))
@@ -56,84 +65,80 @@ class Floor(Contender):
 
 
 class Refmem(Contender):
-    def __init__(self, url, prefix, background=False, **policy):
-        policy = refmem.Policy(max_tokens=BUDGET_TOKENS, **policy)
-        self.memory = refmem.Memory(f"{url}?prefix={prefix}", policy=policy, background=background)
+    def __init__(self, url: str, background: bool = False, **policy: Any) -> None:
+        chosen = refmem.Policy(max_tokens=BUDGET_TOKENS, **policy)
+        self.memory = refmem.Memory(url, policy=chosen, background=background)
 
-    async def open(self, name, history):
+    async def open(self, name: str, history: list[Message]) -> None:
         self.thread = self.memory.user(name).thread("chat")
         self.thread.add(history)
 
-    async def turn(self, question, answer):
+    async def turn(self, question: Message, answer: Message) -> object:
         self.thread.add(question)
         context = self.thread.context()
         self.thread.add(answer)
         return not context.degraded and context.messages[-1]["content"]
 
-    async def settle(self):
+    async def settle(self) -> None:
         self.memory.flush()
 
-    async def close(self):
+    async def close(self) -> None:
         self.memory.close()
 
 
 class AsyncRefmem(Contender):
-    def __init__(self, url):
+    def __init__(self, url: str) -> None:
         policy = refmem.Policy(max_tokens=BUDGET_TOKENS, long_term=False)
-        self.memory = refmem.AsyncMemory(f"{url}?prefix=async", policy=policy, background=False)
+        self.memory = refmem.AsyncMemory(url, policy=policy, background=False)
 
-    async def open(self, name, history):
+    async def open(self, name: str, history: list[Message]) -> None:
         self.thread = self.memory.user(name).thread("chat")
         await self.thread.add(history)
 
-    async def turn(self, question, answer):
+    async def turn(self, question: Message, answer: Message) -> object:
         await self.thread.add(question)
         context = await self.thread.context()
         await self.thread.add(answer)
         return not context.degraded and context.messages[-1]["content"]
 
-    async def settle(self):
+    async def settle(self) -> None:
         await self.memory.flush()
 
-    async def close(self):
+    async def close(self) -> None:
         await self.memory.close()
 
 
 class AgentsSession(Contender):
-    def __init__(self, url):
+    def __init__(self, url: str) -> None:
         self.client = redis.asyncio.Redis.from_url(url)
+        self.kind = import_module("agents.extensions.memory").RedisSession
 
-    async def open(self, name, history):
-        from agents.extensions.memory import RedisSession
-
-        self.session = RedisSession(name, redis_client=self.client)
+    async def open(self, name: str, history: list[Message]) -> None:
+        self.session = self.kind(name, redis_client=self.client)
         await self.session.add_items(history)
 
-    async def turn(self, question, answer):
+    async def turn(self, question: Message, answer: Message) -> object:
         await self.session.add_items([question])
         window = await self.session.get_items(WINDOW)
         await self.session.add_items([answer])
         return window[-1]["content"]
 
-    async def close(self):
+    async def close(self) -> None:
         await self.client.aclose()
 
 
 class LangChainHistory(Contender):
-    def __init__(self, url):
-        from langchain_core import messages
+    def __init__(self, url: str) -> None:
+        self.url, self.messages = url, import_module("langchain_core.messages")
+        self.histories = import_module("langchain_community.chat_message_histories")
 
-        self.url, self.langchain = url, messages
+    async def open(self, name: str, history: list[Message]) -> None:
+        self.history = self.histories.RedisChatMessageHistory(name, self.url)
+        self.history.add_messages(self.messages.convert_to_messages(history))
 
-    async def open(self, name, history):
-        from langchain_community.chat_message_histories import RedisChatMessageHistory
-
-        self.history = RedisChatMessageHistory(name, self.url)
-        self.history.add_messages(self.langchain.convert_to_messages(history))
-
-    async def turn(self, question, answer):
+    async def turn(self, question: Message, answer: Message) -> object:
         self.history.add_user_message(question["content"])
-        window = self.langchain.trim_messages(
+        window = self.messages.trim_messages(
             self.history.messages,
             max_tokens=BUDGET_TOKENS,
             token_counter="approximate",
@@ -143,88 +148,102 @@ class LangChainHistory(Contender):
         return window[-1].content
 
 
-def contenders(url, peers):
-    found = {
+def contenders(url: str, args: argparse.Namespace) -> dict[str, Contender]:
+    own = f"{url}?timeout=60&prefix="
+    found: dict[str, Contender] = {
         "raw redis-py (the floor)": Floor(url),
-        "refmem, no summaries": Refmem(url, "plain", long_term=False, summarize_at=None),
-        "refmem, summaries by a separate worker": Refmem(url, "apart", long_term=False),
-        "refmem, summaries in this process": Refmem(url, "here", True, long_term=False),
-        "refmem on asyncio, separate worker": AsyncRefmem(url),
-        "refmem, default policy, separate worker": Refmem(url, "default"),
+        "refmem": Refmem(own + "usual", background=True, long_term=False),
+        "refmem, separate worker": Refmem(own + "apart", long_term=False),
+        "refmem, no summaries": Refmem(own + "plain", True, long_term=False, summarize_at=None),
+        "refmem on asyncio, separate worker": AsyncRefmem(own + "async"),
     }
+    if args.long_term:
+        found["refmem with recall, separate worker"] = Refmem(own + "recall")
     for name, package, kind in (
         ("openai-agents RedisSession", "agents", AgentsSession),
         ("LangChain history, trim_messages", "langchain_community", LangChainHistory),
     ):
-        if peers and find_spec(package):
+        if args.peers and find_spec(package):
             found[name] = kind(url)
-        elif peers:
+        elif args.peers:
             print(f"left out, because {package} is not installed: {name}")
     return found
 
 
-async def take_turns(contender, messages):
+@dataclass
+class Rounds:
+    seconds: list[list[float]] = field(default_factory=list)  # of each turn
+    trips: list[float] = field(default_factory=list)  # of an average turn
+
+
+async def take_turns(contender: Contender, messages: list[Message]) -> list[float]:
+    seconds = []
     for question, answer in zip(messages[::2], messages[1::2], strict=True):
-        if await contender.turn(question, answer) != question["content"]:
+        started = time.perf_counter()
+        live = await contender.turn(question, answer)
+        seconds.append(time.perf_counter() - started)
+        if live != question["content"]:
             raise SystemExit(f"{type(contender).__name__} did not give back the live turn")
+    return seconds
 
 
-async def measure(server, history_size, args):
-    """Seconds and round trips for one turn, by contender and round."""
-    rng, racing = random.Random(history_size), contenders(server.url, args.peers)
-    seconds, trips = defaultdict(list), defaultdict(list)
+async def measure(server: servers.Server, size: int, args: argparse.Namespace) -> dict[str, Rounds]:
+    rng, racing = Random(size), contenders(server.url, args)
+    results = {name: Rounds() for name in racing}
 
-    def replies_sent():
-        return server.client.info("stats")["total_writes_processed"]
+    def replies_sent() -> int:
+        return int(server.client.info("stats")["total_writes_processed"])
 
     for number in range(args.rounds):
         # A short history would not stay short, so each round starts a new one.
-        fresh = number == 0 or history_size < 1000
-        history = conversation(rng, history_size, args.words) if fresh else []
+        history = conversation(rng, size, args.words) if number == 0 or size < 1000 else []
         warm = conversation(rng, 2 * WARM_TURNS, args.words)
         timed = conversation(rng, 2 * TURNS_PER_ROUND, args.words)
-        for name, contender in rng.sample(list(racing.items()), len(racing)):
-            if len(seconds[name]) >= 3 and sum(seconds[name]) > 0.1 * args.rounds / TURNS_PER_ROUND:
-                continue  # So slow that a few rounds tell.
-            if fresh:
-                await contender.open(f"{history_size}-{number}", history)
+        for name in rng.sample(list(racing), len(racing)):
+            contender, rounds = racing[name], results[name]
+            if sum(map(sum, rounds.seconds)) > ENOUGH_SECONDS and not isinstance(contender, Floor):
+                continue
+            if history:
+                await contender.open(f"{size}-{number}", history)
                 await contender.settle()
             await take_turns(contender, warm)
-            sent, started = replies_sent(), time.perf_counter()
-            await take_turns(contender, timed)
-            seconds[name].append((time.perf_counter() - started) / TURNS_PER_ROUND)
-            trips[name].append((replies_sent() - sent - 1) / TURNS_PER_ROUND)
+            sent = replies_sent()
+            rounds.seconds.append(await take_turns(contender, timed))
+            rounds.trips.append((replies_sent() - sent - 1) / TURNS_PER_ROUND)
             await contender.settle()
     for contender in racing.values():
         await contender.close()
-    return {name: (seconds[name], trips[name]) for name in racing}
+    return results
 
 
-def report(history_size, results):
-    floor, _ = next(iter(results.values()))
-    print(f"\n{f'{history_size:,} messages of history':42} {'µs':>8} {'× floor':>8} round trips")
-    for name, (seconds, trips) in results.items():
-        ratio = statistics.median(ours / raw for ours, raw in zip(seconds, floor, strict=False))
-        micros = statistics.median(seconds) * 1e6
-        print(f"{name:42} {micros:8,.0f} {ratio:8.2f} {statistics.median(trips):11.1f}")
+def report(size: int, results: dict[str, Rounds]) -> None:
+    """The ratio is given twice: of a round's median turn, and of its mean, which hides no spike."""
+    floor = next(iter(results.values())).seconds
+    print(f"\n{f'{size:,} messages of history':36}       µs  × floor  by mean  round trips")
+    for name, rounds in results.items():
+        pairs = list(zip(rounds.seconds, floor, strict=False))
+        usual = median(median(ours) / median(raw) for ours, raw in pairs)
+        mean = median(fmean(ours) / fmean(raw) for ours, raw in pairs)
+        micros = median(map(median, rounds.seconds)) * 1e6
+        print(f"{name:36} {micros:8,.0f} {usual:8.2f} {mean:8.2f} {median(rounds.trips):12.1f}")
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=100)
     parser.add_argument("--words", type=int, default=50, help="in an average message")
     parser.add_argument("--history", type=int, nargs="+", default=[100, 10_000])
+    parser.add_argument("--long-term", action="store_true", help="add the default policy")
     parser.add_argument("--no-peers", dest="peers", action="store_false")
     args = parser.parse_args()
     os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false")
     with servers.standalone() as server:
-        parser_name = "hiredis" if find_spec("hiredis") else "its Python parser"
+        reader = "hiredis" if find_spec("hiredis") else "its Python parser"
         print(f"Redis {server.client.info()['redis_version']} on loopback", end="; ")
-        print(f"redis-py {version('redis')} with {parser_name}; {args.words} words a message")
-        print("long_term=False except in the default policy; summaries are by rule.")
-        print("A separate worker's jobs are run between rounds, off the clock.")
-        for history_size in args.history:
-            report(history_size, asyncio.run(measure(server, history_size, args)))
+        print(f"redis-py {version('redis')} with {reader}; {args.words} words a message")
+        print("Summaries are by rule. A separate worker's jobs run between rounds, off the clock.")
+        for size in args.history:
+            report(size, asyncio.run(measure(server, size, args)))
 
 
 if __name__ == "__main__":

@@ -16,11 +16,11 @@ import refmem
 from properties.contracts.driving import DrivenStore, driven
 
 PASSWORD = "p@ss/w:rd+?&1"
-PATIENT = 20  # seconds: a deadline that a busy machine will not miss
+PATIENT = 120  # seconds: a deadline that a busy machine will not miss
 
 # The rule that docs/deployment.md gives.
 ACL_RULE = (
-    "~refmem* +@read +@write -@dangerous +evalsha +script|load +time +select +wait +info "
+    "~refmem:* +@read +@write -@dangerous +evalsha +script|load +time +select +wait +info "
     "+cluster|info +cluster|slots"
 )
 
@@ -95,7 +95,7 @@ def cluster_url(servers):
 def empty_store_url(request):
     def url_of(kind):
         url = request.getfixturevalue(f"{kind}_url")
-        return f"{url}{'&' if '?' in url else '?'}timeout={PATIENT}&prefix=refmem-{uuid4().hex}"
+        return f"{url}{'&' if '?' in url else '?'}timeout={PATIENT}&prefix=refmem:{uuid4().hex}"
 
     return url_of
 

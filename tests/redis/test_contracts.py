@@ -3,7 +3,6 @@
 Each deployment is driven one way, blocking or on asyncio. REFMEM_TEST_BOTH_WIRES=1 drives both.
 """
 
-import json
 import os
 
 import pytest
@@ -45,5 +44,4 @@ def test_any_calls_leave_redis_as_they_leave_the_fake(empty_store_url, standalon
 
 @pytest.mark.parametrize("kind", USUAL_WIRES)
 def test_refmem_conforms(empty_store_url, kind, capsys):
-    status = main(["conform", "--store", empty_store_url(kind), "--json"])
-    assert status == 0, json.loads(capsys.readouterr().out)
+    assert main(["conform", "--store", empty_store_url(kind)]) == 0, capsys.readouterr().out

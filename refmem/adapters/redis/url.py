@@ -88,7 +88,7 @@ def _parse(url: str) -> Settings:
     known = _OPTIONS + _TLS_OPTIONS * secure + _SENTINEL_OPTIONS * (topology == "sentinel")
     options = _options(query, known)
     tls = _tls(options) if secure else None
-    prefix = _matching(options, "prefix", "refmem", r"[\w.:-]{1,64}", "1 to 64 of A-Z a-z 0-9 _.:-")
+    prefix = _matching(options, "prefix", "refmem", r"[\w.:-]{1,128}", "letters, digits or _.:-")
     return Settings(
         topology,
         addresses,
