@@ -9,6 +9,8 @@ const STATES = {
   lost: "left out",
   later: "not yet said",
 };
+const ROWS_AROUND = 100; // a browser takes seconds to lay out thousands
+const NO_CALL = { after_message: 0, window_from: 0 };
 let current = { conversation: -1, call: 0 };
 
 const figure = (number) => number.toLocaleString("en");
@@ -51,17 +53,18 @@ function column(call, index) {
   return button;
 }
 
-function row([role, text], index) {
-  const who = element("span", "who", `${index + 1} · ${role === "instruction" ? "system" : role}`);
-  const words = element("p", role === "tool" ? "text tool" : "text", text);
-  return element("li", "later", who, words, element("span", "state"));
-}
-
 function stateOf(number, role, call) {
   if (number > call.after_message) return "later";
   if (role === "instruction") return "instructions";
   if (number >= call.window_from) return "window";
   return number <= call.summary_through ? "summary" : "lost";
+}
+
+function row(number, [role, text], call) {
+  const state = stateOf(number, role, call);
+  const who = element("span", "who", `${number} · ${role === "instruction" ? "system" : role}`);
+  const words = element("p", role === "tool" ? "text tool" : "text", text);
+  return element("li", state, who, words, element("span", "state", STATES[state]));
 }
 
 function reason(record) {
@@ -87,18 +90,15 @@ function showConversation(index) {
     `${figure(tokens)} in all, against ${figure(history_tokens)} for the whole history · ` +
     `${counted(summaries_made, "summary", "summaries")} (◆)`;
   fill("chart", each_call.map(column));
-  fill("log", logs[index].map(row));
 }
 
 function showLog(call) {
-  const rows = [...byId("log").children];
-  logs[current.conversation].forEach(([role], index) => {
-    const state = stateOf(index + 1, role, call);
-    rows[index].className = state;
-    rows[index].lastChild.textContent = STATES[state];
-  });
-  const last = rows[call.after_message - 1];
-  byId("log").scrollTop = last.offsetTop + last.offsetHeight + 36 - byId("log").clientHeight;
+  const first = Math.max(0, Math.min(call.window_from, call.after_message) - ROWS_AROUND);
+  const near = logs[current.conversation].slice(first, call.after_message + ROWS_AROUND);
+  const rows = near.map((message, index) => row(first + index + 1, message, call));
+  fill("log", rows);
+  const last = rows[call.after_message - first - 1];
+  if (last) byId("log").scrollTop = last.offsetTop + last.offsetHeight + 36 - byId("log").clientHeight;
 }
 
 function showSent(call) {
@@ -125,12 +125,12 @@ function show(conversation, call) {
   byId("previous").disabled = call === 0;
   byId("next").disabled = call >= calls.length - 1;
   byId("sent").hidden = !calls.length;
+  showLog(calls[call] ?? NO_CALL);
   if (!calls.length) return;
   const columns = [...byId("chart").children];
   columns.forEach((each, index) => each.setAttribute("aria-current", index === call));
   columns[call].scrollIntoView({ block: "nearest", inline: "nearest" });
   showSent(calls[call]);
-  showLog(calls[call]);
 }
 
 function showAddress() {

@@ -1,4 +1,5 @@
 import json
+import socket
 from pathlib import Path
 
 import pytest
@@ -117,3 +118,14 @@ def test_what_cannot_be_replayed_is_named(chats, capsys, conversations, flags, r
     assert main(["replay", chats(*conversations), *flags]) == 2
     printed = capsys.readouterr()
     assert reason in printed.err and not printed.out
+
+
+def test_a_summariser_that_cannot_be_reached_is_not_hidden(chats, capsys, tmp_path, monkeypatch):
+    pytest.importorskip("openai")
+    (tmp_path / "refmem.toml").write_text('llm = "openai:any"')
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        monkeypatch.setenv("OPENAI_API_KEY", "none")
+        status = main(["replay", chats(small_talk(3)), "--max-messages", "2", "--no-long-term"])
+    assert status == 1 and "Not available: summary" in capsys.readouterr().err
