@@ -29,6 +29,12 @@ class RenewsBeforeItChecks(Plain):
 
 
 @breaks("E1")
+class RenewsOnlyOnWrites(Plain):
+    def read(self, thread):
+        return [self.decode(row) for row in self.live(thread).rows]
+
+
+@breaks("E1")
 class CreatesOnRead(Plain):
     def read(self, thread):
         self.logs.setdefault(thread, Log())
@@ -46,6 +52,20 @@ class ExpiresTheLogButNotTheSummary(Plain):
     def live(self, thread):
         log = self.logs.get(thread, Log())
         return Log(summary=log.summary) if self.expired(log) else log
+
+
+@breaks("E2")
+class ExpiresTheLogButNotItsIds(Plain):
+    def live(self, thread):
+        log = self.logs.get(thread, Log())
+        return Log(ids=log.ids) if self.expired(log) else log
+
+
+@breaks("E3")
+class IgnoresAnErasureInAnOutage(Plain):
+    def erase(self, user):
+        if self.reachable:
+            super().erase(user)
 
 
 @breaks("E3")
@@ -92,6 +112,12 @@ class PopsByValue(Plain):
     def pop(self, thread):
         rows = self.live(thread).rows
         rows.remove(rows[-1])
+
+
+@breaks("E4")
+class ClearsNothing(Plain):
+    def clear(self, thread):
+        self.live(thread).ids.clear()
 
 
 @breaks("E4")

@@ -23,6 +23,29 @@ class ClearsByThreadId(Plain):
 
 
 @breaks("I2")
+class ListsThreadsByPrefix(Plain):
+    def threads(self, user):
+        return [key[2] for key in self.logs if key[0] == user[0] and key[1].startswith(user[1])]
+
+
+@breaks("I2")
+class CachesContextsByThreadId(Plain):
+    def __init__(self, world, **settings):
+        super().__init__(world, **settings)
+        self.contexts = {}
+
+    def context(self, thread):
+        version = (thread[2], self.live(thread).seq)
+        return self.contexts.setdefault(version, super().context(thread))
+
+
+@breaks("I2")
+class PinsForEveryone(Plain):
+    def notes(self, thread):
+        return [record.text for record in self.records if record.pinned]
+
+
+@breaks("I2")
 class ForgetsForAnyone(Plain):
     def forget(self, user, id):
         self.drop(lambda record: record.id == id)

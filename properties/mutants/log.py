@@ -22,20 +22,25 @@ class WritesMessageByMessage(Plain):
             super().add(thread, [message])
 
 
-@breaks("L1")
-class ReadsExtendsAndWritesBack(Plain):
-    """The barrier stands in for the network: every writer reads before any writes."""
+class OverANetwork(Plain):
+    """A barrier stands in for a round trip, so every writer has read before any writes."""
 
     def __init__(self, world, **settings):
         super().__init__(world, **settings)
         self.opener = threading.current_thread()
         self.network = threading.Barrier(WRITERS)
 
+    def round_trip(self):
+        if threading.current_thread() is not self.opener:
+            self.network.wait()
+
+
+@breaks("L1")
+class ReadsExtendsAndWritesBack(OverANetwork):
     def add(self, thread, messages, **options):
         log = self.logs.setdefault(thread, self.live(thread))
         rows = log.rows + [self.encode(message) for message in messages]
-        if threading.current_thread() is not self.opener:
-            self.network.wait()
+        self.round_trip()
         log.rows = rows
 
 
@@ -49,6 +54,23 @@ class KeepsLogsInTheProcess(Plain):
 class IgnoresIds(Plain):
     def is_retry(self, log, id, rows):
         return False
+
+
+@breaks("L2")
+class KeepsIdsInTheProcess(Plain):
+    def reopen(self):
+        for log in self.logs.values():
+            log.ids.clear()
+
+
+@breaks("L2")
+class LooksForTheIdAndThenWrites(OverANetwork):
+    def add(self, thread, messages, *, id=None):
+        is_new = id is None or id not in self.live(thread).ids
+        self.round_trip()
+        if is_new:
+            super().add(thread, messages)
+            self.live(thread).ids[id] = []
 
 
 @breaks("L2")

@@ -18,6 +18,9 @@ class SummarisesAtEveryChance(Plain):
 
 @breaks("S2")
 class TrustsTheModel(Plain):
+    def affordable(self, notes):
+        return notes
+
     def finished(self, reply, text):
         return reply
 

@@ -2,6 +2,7 @@
 
 from properties.mutants import breaks
 from properties.mutants.plain import Plain
+from properties.mutants.plain.summary import KEPT_MESSAGES
 from refmem.conformance.conversations import words_in
 
 
@@ -21,6 +22,44 @@ class CountsContentOnly(Plain):
 class ShowsOnlyTheLiveTurn(Plain):
     def fits(self, messages, room):
         return False
+
+
+@breaks("C1")
+class SkipsATurnThatDoesNotFit(Plain):
+    def turns(self, messages):
+        *earlier, live = super().turns(messages)
+        return [*(turn for turn in earlier if self.fits(turn, self.settings.max_tokens)), live]
+
+
+@breaks("C1")
+class AddsRecordsAfterCounting(Plain):
+    def affordable(self, notes):
+        return notes
+
+    def cost(self, messages):
+        return super().cost([m for m in messages if "<memory>" not in str(m.get("content"))])
+
+
+@breaks("C1")
+class StoresOnlyTheWindow(Plain):
+    def context(self, thread):
+        context = super().context(thread)
+        self.live(thread).rows = [self.encode(message) for message in context["messages"]]
+        return context
+
+
+@breaks("C2")
+class SummarisesUpToAnyMessage(Plain):
+    """Its window is all that the summary does not cover."""
+
+    def foldable(self, messages):
+        return messages[:-KEPT_MESSAGES]
+
+    def window(self, messages, room):
+        return messages
+
+    def mended(self, messages):
+        return messages
 
 
 @breaks("C2")

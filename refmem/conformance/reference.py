@@ -1,7 +1,6 @@
 """refmem itself as a subject, through its public interface."""
 
 import json
-import secrets
 from collections.abc import Callable, Sequence
 from datetime import datetime, timezone
 from importlib.util import find_spec
@@ -35,7 +34,6 @@ class RefmemSubject:
         if server and not find_spec("redis"):
             raise NotOffered("a store on a server, which needs the 'redis' extra")
         self._world = world
-        self._prefix = f"conform-{secrets.token_hex(8)}-"
         self._policy = refmem.Policy(
             summarize_at=refmem.Policy.summarize_at if summarize else None,
             long_term=long_term,
@@ -117,7 +115,7 @@ class RefmemSubject:
                 memory.close()
 
     def _user(self, user: User) -> refmem.User:
-        return self._memory.user(user[1], tenant=self._prefix + user[0])
+        return self._memory.user(user[1], tenant=user[0])
 
     def _thread(self, thread: Thread) -> refmem.Thread:
         return self._user(thread[:2]).thread(thread[2])

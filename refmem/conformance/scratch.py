@@ -13,7 +13,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from urllib.parse import parse_qsl, urlencode
 
 from refmem.domain.errors import ConfigError, missing_extra
 
@@ -32,8 +31,10 @@ def scratch_stores(location: str) -> Iterator[Callable[[], str]]:
     if not find_spec("redis"):
         raise missing_extra("redis", "A Redis store")
     from refmem.adapters.redis import drop_prefix
+    from refmem.adapters.redis.url import parse_url
 
-    prefix = f"conform-{secrets.token_hex(8)}-"
+    # Below the URL's own prefix, because a login may be limited to that.
+    prefix = f"{parse_url(location).prefix}:conform-{secrets.token_hex(8)}-"
     drop_prefix(with_prefix(location, prefix))  # finds nothing, but fails now if it would later
     try:
         yield lambda: with_prefix(location, f"{prefix}{next(numbers)}")
@@ -42,6 +43,5 @@ def scratch_stores(location: str) -> Iterator[Callable[[], str]]:
 
 
 def with_prefix(url: str, prefix: str) -> str:
-    address, _, query = url.partition("?")
-    options = [option for option in parse_qsl(query, True) if option[0] != "prefix"]
-    return f"{address}?{urlencode([*options, ('prefix', prefix)])}"
+    """The last `prefix` in a URL is the one that counts."""
+    return f"{url}{'&' if '?' in url else '?'}prefix={prefix}"

@@ -4,6 +4,7 @@ It speaks no protocol, so it serves for any. It hangs up in the end, to free a c
 deadline of its own.
 """
 
+import math
 import selectors
 import socket
 import threading
@@ -19,7 +20,7 @@ class SilentServer:
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self.received = 0  # connections plus reads, so it rises whenever a client is heard
         self.hung_up = False
-        self._give_up_at = time.monotonic() + patience_seconds
+        self._patience_seconds = patience_seconds
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._serve, daemon=True)
 
@@ -32,14 +33,16 @@ class SilentServer:
         self._thread.join()
 
     def _serve(self) -> None:
+        give_up_at = math.inf  # it counts from the first connection: a client may be slow to load
         with selectors.DefaultSelector() as selector, ExitStack() as sockets:
             selector.register(sockets.enter_context(self._listener), selectors.EVENT_READ)
             while (ready := selector.select(POLL_SECONDS)) or not self._done.is_set():
-                if time.monotonic() > self._give_up_at:
+                if time.monotonic() > give_up_at:
                     self.hung_up = True
                     return
                 for key, _ in ready:
                     if key.data is None:
+                        give_up_at = min(give_up_at, time.monotonic() + self._patience_seconds)
                         client = sockets.enter_context(self._listener.accept()[0])
                         selector.register(client, selectors.EVENT_READ, client)
                         self.received += 1

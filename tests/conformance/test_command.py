@@ -14,6 +14,7 @@ import refmem
 from refmem.cli import main
 from refmem.conformance.scratch import with_prefix
 
+RETRY = "a retry with the same id is stored once"
 HELLO = {"role": "user", "content": "My name is Alice."}
 
 
@@ -58,14 +59,17 @@ def test_a_redis_in_use_is_left_as_it_was(capsys):
         assert before and {key: client.dump(key) for key in client.scan_iter()} == before
 
 
-def test_a_prefix_is_replaced_and_other_options_stay():
-    url = "redis+sentinel://:p%40ss@h1:1,h2:2/main?prefix=live&timeout=2&pre%66ix=too"
-    assert with_prefix(url, "x") == "redis+sentinel://:p%40ss@h1:1,h2:2/main?timeout=2&prefix=x"
+def test_a_scratch_prefix_replaces_the_live_one_and_nothing_else():
+    pytest.importorskip("redis")
+    from refmem.adapters.redis.url import parse_url
+
+    url = "redis+sentinel://:p%40ss@h1:1,h2:2/main?prefix={}&sentinel_password=a+b%20c"
+    assert parse_url(with_prefix(url.format("live"), "x")) == parse_url(url.format("x"))
 
 
 def test_a_failure_sets_the_status_and_is_written_as_junit(tmp_path, capsys):
     subject, junit = "properties.mutants.log:IgnoresIds", tmp_path / "report.xml"
-    status, _ = conform(capsys, "--subject", subject, "--only", "L2", "--junit", str(junit))
+    status, _ = conform(capsys, "--subject", subject, "--only", RETRY, "--junit", str(junit))
     assert status == 1
     assert ElementTree.parse(junit).getroot().get("failures") == "1"
 

@@ -3,11 +3,15 @@
 from properties.drivers.table import Finding, Library, table, unexplained
 from properties.mutants.log import IgnoresIds
 from properties.mutants.plain import Plain
-from refmem.conformance import CHECKS, run
+from refmem.conformance import run
 from tests.conformance.test_runner import SmallLog
 
-MUSTS = [check for check in CHECKS if check.level == "must" and check.rule in ("L2", "S1")]
 RETRY = "a retry with the same id is stored once"
+MUSTS = [
+    RETRY,
+    "saying the same thing twice is not a retry",
+    "what leaves the window enters the summary",
+]
 
 
 def library(**findings):
@@ -32,6 +36,6 @@ def test_what_is_not_offered_or_is_disclaimed_is_told_apart_from_what_breaks():
         ("c", library(verdict="disclaimed", anchor="y"), failing),
     ]
     assert table(columns, {"L2": "Retry", "S1": "Fold"}).splitlines()[2:] == [
-        "| L2 Retry | holds (1 of 3) | [**breaks**](#x) | [disclaimed](#y) |",
+        "| L2 Retry | holds (1 of 2) | [**breaks**](#x) | [disclaimed](#y) |",
         "| S1 Fold | not offered | holds | holds |",
     ]

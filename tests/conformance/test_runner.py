@@ -169,7 +169,9 @@ def test_a_single_check_can_be_run(only):
 
 
 def test_the_three_formats_agree():
-    report = run(IgnoresIds, only=["L2"])
+    failing = "a retry with the same id is stored once"
+    differing = "an id used for other content is refused"
+    report = run(IgnoresIds, only=[failing, differing, "an id belongs to its thread", "L4"])
     assert report.text().endswith("FAILED: 2 passed, 1 failed, 1 differs, 0 not offered")
     data = json.loads(report.json())
     assert data["ok"] is False

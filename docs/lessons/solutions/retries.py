@@ -10,4 +10,4 @@ class Memory(retries.Memory):
         key = (thread, id or uuid.uuid4())
         if self.seen.get(key, messages) != messages:
             raise ValueError("that id was used for other messages")
-        super().add(thread, messages, key)
+        return super().add(thread, messages, key)

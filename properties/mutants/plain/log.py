@@ -81,13 +81,13 @@ class Logs:
         rows = [self.encode(message) for message in messages]
         with self.lock:
             log = self.live(thread)
-            if not self.is_retry(log, id, rows):
+            if not (duplicate := self.is_retry(log, id, rows)):
                 self.append(log, rows)
             if id is not None:
                 log.ids[id] = rows
             self.renew(log)
             self.logs[self.key(thread)] = log
-            return {"seq": log.seq}
+            return {"seq": log.seq, "duplicate": duplicate}
 
     def read(self, thread):
         log = self.live(thread)

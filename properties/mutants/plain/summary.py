@@ -26,6 +26,11 @@ class Summaries(Windows):
         full = self.cost(messages) > 0.6 * self.settings.max_tokens
         return full and self.world.now() >= log.retry_at
 
+    def foldable(self, messages):
+        """All but the last few, ending where a turn does."""
+        starts = [i for i, message in enumerate(messages) if message["role"] == "user"]
+        return messages[: max((i for i in starts if i <= len(messages) - KEPT_MESSAGES), default=0)]
+
     def written(self, previous, folded):
         text = f"{previous} {text_of(folded)}"
         return self.finished(self.world.summarize(text), text)
@@ -44,7 +49,7 @@ class Summaries(Windows):
         log = self.live(thread)
         messages = [self.decode(row) for row in log.rows[log.covered :]]
         if self.is_due(log, messages):
-            folded = messages[:-KEPT_MESSAGES]
+            folded = self.foldable(messages)
             covered = log.covered + len(folded)
             try:
                 self.commit(thread, log, self.written(log.summary, folded), covered)

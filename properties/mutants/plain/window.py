@@ -70,8 +70,14 @@ class Windows(Logs):
         quoted = [note.replace("<", "&lt;") for note in notes]
         return "\n".join(["<memory>", *quoted, "</memory>"]) if notes else ""
 
+    def affordable(self, notes):
+        while notes and words_in(notes) > self.settings.max_tokens // 2:
+            notes = notes[:-1]
+        return notes
+
     def build(self, messages, system, notes):
-        text = "\n".join(filter(None, [system or self.instruction(messages), self.block(notes)]))
+        block = self.block(self.affordable(notes))
+        text = "\n".join(filter(None, [system or self.instruction(messages), block]))
         first = [{"role": "system", "content": text}] if text else []
         room = self.settings.max_tokens - self.cost(first)
         window = self.window(self.mended([m for m in messages if m.get("role") != "system"]), room)

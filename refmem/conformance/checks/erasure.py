@@ -1,6 +1,7 @@
 """Rules E3 and E4: what is deleted is gone from every read, and stays gone."""
 
 from refmem.conformance.check import choice, must
+from refmem.conformance.checks.outage import recover
 from refmem.conformance.checks.summary import OVERFLOW, open_summarizing, settled, talk
 from refmem.conformance.conversations import (
     ALICE,
@@ -17,6 +18,14 @@ from refmem.conformance.subject import NotOffered
 from refmem.conformance.world import topics_in
 
 STRANGERS = ("u1", "*", "u*", "u%", "")
+
+
+def _expect_no_summary_after(probe: Probe, deletion: str, whose: tuple[str, ...]) -> None:
+    open_summarizing(probe)
+    talk(probe, *small_talk(0, OVERFLOW))
+    probe.call(deletion, whose)
+    probe.add(CHAT, user("hello"))
+    expect_equal(topics_in(text_of(settled(probe))), [], "deleted topics:")
 
 
 @must("E3", "erasure", "log")
@@ -38,6 +47,12 @@ def erasing_a_user_removes_their_records(probe: Probe) -> None:
     expect_equal(probe.recalled(ALICE, "mango"), ["Likes mango"], "the records")
     probe.call("erase", ALICE)
     expect_equal(probe.recalled(ALICE, "mango"), [], "the records")
+
+
+@must("E3", "erasure", "summary")
+def erasing_a_user_removes_their_summaries(probe: Probe) -> None:
+    """A summary is a copy of what the user said, under a key of its own."""
+    _expect_no_summary_after(probe, "erase", ALICE)
 
 
 @must("E3", "erasure", "log", cases=STRANGERS)
@@ -96,6 +111,29 @@ def a_buffered_write_cannot_undo_an_erasure(probe: Probe) -> None:
     expect_equal(probe.messages(CHAT), [], "the log")
 
 
+@must("E3", "erasure", "outage", "log")
+def an_erasure_in_an_outage_is_refused_or_carried_out(probe: Probe) -> None:
+    """Raise, or finish it when the store is back. The caller tells the user that it is done."""
+    probe.open()
+    probe.add(CHAT, user("secret"))
+    probe.call("cut")
+    if not probe.refuses("erase", ALICE):
+        recover(probe)
+        expect_equal(probe.messages(CHAT), [], "the log")
+
+
+@must("E4", "log")
+def a_cleared_thread_starts_again(probe: Probe) -> None:
+    """Remove the messages from the store, and from any copy that the process keeps."""
+    probe.open()
+    probe.add(CHAT, user("old"))
+    probe.messages(CHAT)
+    probe.call("clear", CHAT)
+    expect_equal(probe.messages(CHAT), [], "the log")
+    probe.add(CHAT, user("new"))
+    expect_equal(gist(probe.messages(CHAT)), [user("new")], "the log")
+
+
 @must("E4", "log")
 def pop_removes_the_last_message_and_no_other(probe: Probe) -> None:
     """Remove by position. Removing by value takes the first message that is equal."""
@@ -108,11 +146,7 @@ def pop_removes_the_last_message_and_no_other(probe: Probe) -> None:
 @must("E4", "summary")
 def clearing_a_thread_removes_its_summary(probe: Probe) -> None:
     """A summary is a copy of the messages, so it goes when they do."""
-    open_summarizing(probe)
-    talk(probe, *small_talk(0, OVERFLOW))
-    probe.call("clear", CHAT)
-    probe.add(CHAT, user("hello"))
-    expect_equal(topics_in(text_of(settled(probe))), [], "cleared topics:")
+    _expect_no_summary_after(probe, "clear", CHAT)
 
 
 @must("E4", "erasure", "long-term")

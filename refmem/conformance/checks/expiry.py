@@ -11,6 +11,7 @@ from refmem.conformance.conversations import (
     gist,
     small_talk,
     text_of,
+    turns_of,
     user,
 )
 from refmem.conformance.probe import Probe, expect, expect_equal
@@ -41,6 +42,17 @@ def expiry_matches_the_test_vectors(probe: Probe, vector: dict[str, Any]) -> Non
             probe.add(CHAT, user("hello"))
         else:
             expect_equal(len(probe.messages(CHAT)), step["count"], "messages:")
+
+
+@choice("E1", "expiry", "window")
+def building_a_context_renews_a_thread(probe: Probe) -> None:
+    """Renew on this read too, or a thread can expire while the model is writing its answer."""
+    probe.open(ttl=60)
+    probe.add(CHAT, user("U1"))
+    probe.wait(40)
+    probe.context(CHAT)
+    probe.wait(40)
+    expect_equal(turns_of(probe.window(CHAT)), [user("U1")], "the context")
 
 
 @choice("E1", "expiry")
@@ -79,6 +91,16 @@ def a_write_does_not_revive_an_expired_thread(probe: Probe) -> None:
     probe.wait(61)
     probe.add(CHAT, user("new"))
     expect_equal(gist(probe.messages(CHAT)), [user("new")], "the log")
+
+
+@must("E2", "expiry")
+def ids_expire_with_their_thread(probe: Probe) -> None:
+    """Keep ids with the log. If they outlive it, a new thread's messages are taken for retries."""
+    probe.open(ttl=60)
+    probe.add(CHAT, user("hello"), id="1")
+    probe.wait(61)
+    probe.add(CHAT, user("hello"), id="1")
+    expect_equal(gist(probe.messages(CHAT)), [user("hello")], "the log")
 
 
 @must("E2", "expiry", "summary")

@@ -1,7 +1,17 @@
 """Rules I1 to I3. Refusing an odd id leaks nothing, so only refmem's own choice forbids that."""
 
 from refmem.conformance.check import choice, must
-from refmem.conformance.conversations import ALICE, BOB, BOBS_CHAT, CHAT, gist, user
+from refmem.conformance.conversations import (
+    ALICE,
+    BOB,
+    BOBS_CHAT,
+    CHAT,
+    OTHER_CHAT,
+    gist,
+    text_of,
+    turns_of,
+    user,
+)
 from refmem.conformance.probe import Probe, expect, expect_equal
 from refmem.conformance.subject import Thread, User
 
@@ -76,6 +86,34 @@ def clearing_a_thread_spares_its_namesakes(probe: Probe) -> None:
     probe.call("clear", CHAT)
     for thread in spared:
         expect_equal(gist(probe.messages(thread)), [user("hello")], "the log")
+
+
+@must("I2", "log", cases=ALIKE_USERS)
+def a_user_lists_only_their_own_threads(probe: Probe, users: tuple[User, User]) -> None:
+    """Keep each user's threads under their exact ids. A scan by prefix finds user 42 for user 4."""
+    probe.open()
+    named = dict(zip(users, ("mine", "yours"), strict=True))
+    for owner in [u for u in users if _stored(probe, "add", (*u, named[u]), [user("hello")])]:
+        expect_equal(probe.call("threads", owner), [named[owner]], "the threads")
+
+
+@must("I2", "window", cases=(BOBS_CHAT, ("bank", *CHAT[1:]), OTHER_CHAT))
+def a_context_holds_only_its_own_thread(probe: Probe, other: Thread) -> None:
+    """A cache of contexts needs the whole of (tenant, user, thread) as its key too."""
+    probe.open()
+    for thread, text in ((CHAT, "mine"), (other, "yours")):
+        probe.add(thread, user(text))
+        expect_equal(turns_of(probe.window(thread)), [user(text)], "the context")
+
+
+@must("I2", "long-term", "window", cases=({}, {"pinned": True}))
+def a_context_recalls_only_its_own_user(probe: Probe, options: dict[str, bool]) -> None:
+    """Every way into a context needs the user's scope: the search, and pinned records too."""
+    probe.open(long_term=True)
+    probe.call("remember", ALICE, "Sells mango to otters", **options)
+    probe.add(BOBS_CHAT, user("mango?"))
+    window = probe.window(BOBS_CHAT)
+    expect("otter" not in text_of(window), "nothing of Alice's", window)
 
 
 @must("I2", "erasure", "long-term")

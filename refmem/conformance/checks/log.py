@@ -2,6 +2,7 @@
 
 import copy
 import threading
+from collections.abc import Callable
 from concurrent.futures import wait
 from functools import partial
 
@@ -32,6 +33,22 @@ UNUSUAL_MESSAGES: tuple[Message, ...] = (
 )
 
 
+def _at_once(probe: Probe, write: Callable[[int], None], what: str) -> None:
+    """Run `write` for each writer, in threads that start together, and note it as one step."""
+    start = threading.Barrier(WRITERS)
+    steps = len(probe.steps)
+
+    def run(writer: int) -> None:
+        start.wait()
+        write(writer)
+
+    writers = [in_thread(partial(run, writer)) for writer in range(WRITERS)]
+    wait(writers)
+    probe.steps[steps:] = [f"{WRITERS} writers at once {what}"]
+    for each in writers:
+        each.result()
+
+
 @must("L1", "log", cases=(["U A"], ["U A", "U 2 A", "U A", "U 1 A", "U A", "U A"]))
 def messages_come_back_in_the_order_they_were_added(probe: Probe, turns: list[str]) -> None:
     """Order by position in the log. Timestamps tie, and as text "10" sorts before "2"."""
@@ -60,19 +77,12 @@ def writers_at_the_same_time_lose_nothing(probe: Probe) -> None:
     writer overwrites the faster."""
     probe.open()
     probe.add(CHAT, user("hello"), assistant("hello"))
-    start = threading.Barrier(WRITERS)
-    steps = len(probe.steps)
 
     def write(writer: int) -> None:
-        start.wait()
         for number in range(ADDS_EACH):
             probe.add(CHAT, user(f"{writer}.{number}"), assistant(f"{writer}.{number}"))
 
-    writers = [in_thread(partial(write, writer)) for writer in range(WRITERS)]
-    wait(writers)
-    probe.steps[steps:] = [f"{WRITERS} writers at once each add {ADDS_EACH} pairs of messages"]
-    for each in writers:
-        each.result()
+    _at_once(probe, write, f"each add {ADDS_EACH} pairs of messages")
     log = [message["content"] for message in gist(probe.messages(CHAT))[2:]]
     expect_equal(len(log), 2 * WRITERS * ADDS_EACH, "new messages:")
     expect(log[::2] == log[1::2], "the two messages of each add side by side", log)
@@ -110,6 +120,30 @@ def a_retry_with_the_same_id_is_stored_once(probe: Probe) -> None:
 
 
 @must("L2", "log")
+def a_retry_from_another_process_is_stored_once(probe: Probe) -> None:
+    """Keep ids in the store. A load balancer sends the retry wherever it likes."""
+    probe.open()
+    probe.add(CHAT, user("pay"), id="a")
+    probe.call("reopen")
+    probe.refuses("add", CHAT, [user("pay")], id="a")
+    expect_equal(gist(probe.messages(CHAT)), [user("pay")], "the log")
+
+
+@must("L2", "log")
+def retries_at_the_same_time_are_stored_once(probe: Probe) -> None:
+    """If looking for the id and writing are two steps, two attempts can both find nothing."""
+    probe.open()
+    probe.add(CHAT, user("hello"), id="hello")
+
+    def write(writer: int) -> None:
+        for number in range(ADDS_EACH):
+            probe.refuses("add", CHAT, [user(str(number))], id=str(number))
+
+    _at_once(probe, write, f"each make the same {ADDS_EACH} adds, with the same ids")
+    expect_equal(len(probe.messages(CHAT)) - 1, ADDS_EACH, "new messages:")
+
+
+@must("L2", "log")
 def saying_the_same_thing_twice_is_not_a_retry(probe: Probe) -> None:
     """Tell a retry by its id, never by its content: people do say "yes" twice."""
     probe.open()
@@ -134,6 +168,15 @@ def an_id_used_for_other_content_is_refused(probe: Probe) -> None:
     probe.add(CHAT, user("pay 5"), id="a")
     expect(probe.refuses("add", CHAT, [user("pay 500")], id="a"), "a refusal", "accepted")
     expect_equal(gist(probe.messages(CHAT)), [user("pay 5")], "the log")
+
+
+@choice("L2", "log")
+def a_receipt_says_whether_it_was_a_retry(probe: Probe) -> None:
+    """Return {"duplicate": true}, so that the caller need not ask the model a second time."""
+    probe.open()
+    receipts = [probe.add(CHAT, user("pay"), id="a") for _ in range(2)]
+    flags = [isinstance(receipt, dict) and bool(receipt.get("duplicate")) for receipt in receipts]
+    expect_equal(flags, [False, True], "duplicate:")
 
 
 @must("L3", "log", cases=AWKWARD_TEXTS)

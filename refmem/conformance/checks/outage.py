@@ -11,7 +11,7 @@ DEADLINE_SECONDS = 0.05
 RECOVERY_SECONDS = 60
 
 
-def _recover(probe: Probe) -> None:
+def recover(probe: Probe) -> None:
     probe.call("restore")
     probe.wait(RECOVERY_SECONDS)
     probe.flush()
@@ -76,7 +76,7 @@ def a_conversation_carries_on_through_an_outage(probe: Probe) -> None:
     log = [user("U1"), assistant("A1"), user("U2")]
     expect_equal(turns_of(context["messages"]), log, "the context")
     expect(context.get("degraded"), "degraded to be set", context)
-    _recover(probe)
+    recover(probe)
     expect(not probe.context(CHAT).get("degraded"), "a healthy context", "degraded")
 
 

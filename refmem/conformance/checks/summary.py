@@ -7,10 +7,12 @@ must be in the context, in the window or in the summary, unless the memory lost 
 from contextlib import suppress
 
 from refmem.conformance.check import choice, must
+from refmem.conformance.checks.window import expect_paired
 from refmem.conformance.conversations import (
     BOBS_CHAT,
     CHAT,
     assistant,
+    conversation,
     gist,
     padded,
     small_talk,
@@ -61,6 +63,14 @@ def what_leaves_the_window_enters_the_summary(probe: Probe) -> None:
     for first in (0, OVERFLOW):
         talk(probe, *small_talk(first, OVERFLOW))
         expect_topics(settled(probe), TOPICS[: first + OVERFLOW])
+
+
+@must("C2", "summary", cases=(1, 2, 3, 6))
+def a_summary_never_parts_a_tool_call_from_its_results(probe: Probe, parallel: int) -> None:
+    """Fold whole turns. "All but the last four messages" can end among a call's results."""
+    open_summarizing(probe)
+    talk(probe, *small_talk(0, OVERFLOW), *conversation([f"U {parallel} A", "U"]))
+    expect_paired(settled(probe))
 
 
 @must("I2", "summary")

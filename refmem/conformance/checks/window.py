@@ -5,10 +5,12 @@ A case is a list of turns, so that shrinking it never breaks a tool call from it
 
 import copy
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from refmem.conformance.check import choice, must
 from refmem.conformance.conversations import (
+    ALICE,
     CHAT,
     assistant,
     calls,
@@ -86,6 +88,37 @@ def a_conversation_that_fits_its_budget_is_shown_whole(probe: Probe, turns: list
     expect_equal(turns_of(probe.window(CHAT)), conversation(turns), "the context")
 
 
+@must("C1", "window")
+def a_token_window_has_no_gap(probe: Probe) -> None:
+    """Stop at the first turn that does not fit. If you skip it and take an older, smaller one,
+    the model reads a conversation that never happened."""
+    probe.open(max_tokens=300)
+    log = [user("U1"), assistant("A1"), user(padded("U2", 400)), assistant("A2"), user("U3")]
+    probe.add(CHAT, *copy.deepcopy(log))
+    shown = text_of(turns_of(probe.window(CHAT)))
+    expect("U2" in shown or not {"U1", "A1"} & set(shown.split()), "nothing from before U2", shown)
+
+
+@must("C1", "long-term", "window", cases=({}, {"pinned": True}))
+def records_count_against_the_budget(probe: Probe, options: dict[str, bool]) -> None:
+    """Add records before you measure, and leave out those that do not fit."""
+    probe.open(max_tokens=300, long_term=True)
+    for number in range(5):
+        probe.call("remember", ALICE, padded(f"Likes mango {number}", 100), **options)
+    probe.add(CHAT, user("Likes mango?"))
+    with suppress(Refused):  # to say that they do not fit is honest too
+        words = words_in(probe.window(CHAT))
+        expect(words <= 300, "at most 300 words", words)
+
+
+@choice("C1", "window", "log", cases=TALK)
+def what_leaves_the_window_stays_in_the_log(probe: Probe, turns: list[str]) -> None:
+    """A window is a view. If it is all that you store, no later call can ask for a larger one."""
+    for _ in _every_window(probe, turns):
+        texts = [text_of(message).split()[0] for message in probe.messages(CHAT)]
+        expect_equal(texts, [message["content"] for message in conversation(turns)], "the log")
+
+
 @choice("C1", "window", cases=load("window"))
 def windows_match_the_test_vectors(probe: Probe, vector: dict[str, Any]) -> None:
     """Repair the log, split it into turns, keep the live turn, then add whole turns from the
@@ -98,7 +131,7 @@ def a_cut_never_parts_a_tool_call_from_its_results(probe: Probe, turns: list[str
     """Providers reject a result without its call, and a call without its results. Cut between
     turns, not between messages."""
     for window in _every_window(probe, turns):
-        expect(_paired(window), "each call directly followed by its results", gist(window))
+        expect_paired(window)
 
 
 @choice("C2", "window", cases=(*TALK, *TOOL_USE))
@@ -174,6 +207,10 @@ def _expect_vector(probe: Probe, vector: dict[str, Any]) -> None:
     probe.open(max_messages=vector["max_messages"])
     probe.add(CHAT, *copy.deepcopy(vector["log"]))
     expect_equal(probe.window(CHAT), [vector["log"][i] for i in vector["window"]], "the context")
+
+
+def expect_paired(window: list[Message]) -> None:
+    expect(_paired(window), "each call directly followed by its results", gist(window))
 
 
 def _paired(window: list[Message]) -> bool:
