@@ -37,6 +37,21 @@ export class Memory {
     return log.entries.map((entry) => entry.message);
   }
 
+  pop({ thread }, now) {
+    const log = this.#live(thread, now);
+    if (!log.entries.length) return;
+    const { message } = log.entries.pop();
+    log.seq--;
+    log.expiresAt = now + this.ttl;
+    if (isInstruction(message)) log.instruction = this.messages({ thread }, now).findLast(isInstruction);
+  }
+
+  threads({ user }, now) {
+    const all = [...this.#threads.keys()].map((name) => JSON.parse(name));
+    const own = all.filter((thread) => key(thread.slice(0, 2)) === key(user));
+    return own.filter((thread) => this.#live(thread, now).entries.length).map((thread) => thread[2]);
+  }
+
   clear({ thread }) {
     this.#threads.delete(key(thread));
   }

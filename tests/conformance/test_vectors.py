@@ -1,9 +1,11 @@
-"""The published vectors, against refmem's domain code. Expiry's run in the suite, on a store."""
+"""The published vectors, against refmem. Those of expiry run in the suite."""
 
 import json
+from datetime import datetime, timezone
 
 import pytest
 
+import refmem
 from refmem.conformance.vectors import load
 from refmem.domain.context import Request, build_context
 from refmem.domain.errors import InvalidInput
@@ -28,6 +30,40 @@ def test_windows(case):
     request = Request(SCOPE, 0.0, Policy(max_messages=case["max_messages"]), 3000)
     built = build_context(Transcript.of(entries, estimate), Head(), request, None)
     assert built.context.messages == [case["log"][index] for index in case["window"]]
+
+
+@pytest.mark.parametrize("case", load("budget"), ids=lambda case: case["name"])
+def test_budgets(case):
+    log = [
+        {"role": role, "content": " ".join([f"m{index}"] * words)}
+        for index, (role, words) in enumerate(case["log"])
+    ]
+    policy = Policy(max_tokens=case["max_tokens"], summarize_at=None, long_term=False)
+    with refmem.Memory(policy=policy, tokenizer=lambda text: len(text.split())) as memory:
+        chat = memory.user("alice").thread("chat")
+        chat.add(log)
+        context = chat.context()
+    assert context.messages == [log[index] for index in case["window"]]
+    assert (context.tokens, context.omitted) == (case["tokens"], case["omitted"])
+
+
+@pytest.mark.parametrize("case", load("block"), ids=lambda case: case["name"])
+def test_the_data_block(case):
+    with refmem.Memory() as memory:
+        alice = memory.user("alice")
+        alice.remember(case["text"], pinned=True, at=datetime.fromisoformat(case["at"]))
+        alice.thread("chat").add({"role": "user", "content": "Hello"})
+        block = alice.thread("chat").context().messages[0]["content"]
+    assert f"<records>\n{case['line']}\n</records>" in block
+
+
+@pytest.mark.parametrize("case", load("facts"), ids=lambda case: case["name"])
+def test_facts(case):
+    with refmem.Memory() as memory:
+        alice = memory.user("alice")
+        for said in case["said"]:
+            alice.remember(**{**said, "at": datetime.fromtimestamp(said["at"], timezone.utc)})
+        assert {record.text: record.importance for record in alice.memories()} == case["active"]
 
 
 @pytest.mark.parametrize("case", load("decay"))
