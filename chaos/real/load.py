@@ -31,7 +31,8 @@ Workload = Callable[[Client], Awaitable[None]]
 
 CLIENTS = 3  # the last one uses `AsyncMemory`
 PAUSE_SECONDS = 0.02  # between rounds, which leaves the servers a share of a small machine
-_PATIENCE_SECONDS = 60.0
+
+_PATIENCE_SECONDS = 90.0
 _TROUBLE_BYTES = 300
 
 _processes = multiprocessing.get_context("forkserver")
@@ -52,6 +53,7 @@ class Load:
     def __init__(self, app: App, workload: Workload, measured_rounds: int = 25) -> None:
         self.app, self.history = app, History()
         self.found: Contents = {}
+        self.patience_seconds = _PATIENCE_SECONDS  # with the clients' progress
         self._workload, self._measured_rounds = workload, measured_rounds
         self._shared = _Shared(
             _processes.RawValue("b"),
@@ -103,7 +105,7 @@ class Load:
             return bool(done > count and (not healthy or min(shared.healthy_rounds) >= count))
 
         try:
-            wait_until(reached, f"{count} {'healthy ' * healthy}rounds", _PATIENCE_SECONDS)
+            wait_until(reached, f"{count} {'healthy ' * healthy}rounds", self.patience_seconds)
         except TimeoutError as error:
             trouble = shared.trouble.value.decode(errors="replace") or "none"
             raise TimeoutError(f"{error}; the last trouble was {trouble}") from None

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import redis
-from redis.cluster import ClusterNode
 
 from chaos.real import servers
 from chaos.real.app import App
@@ -151,13 +150,14 @@ def _fail_over(
     deployment: Deployment, fault: Callable[[_Stage], None], must_lose: bool = True
 ) -> Report:
     plain = PlainClient(lambda: _plain_connection(deployment))
-    with Memory(deployment.url) as memory:
+    app = App(deployment.url)
+    with Memory(**app.arguments) as memory:
         idle = IdleWriter(memory)
-        with plain, Load(App(deployment.url), shop) as load:
+        with plain, Load(app, shop) as load:
             stage = _Stage(deployment, load, plain, idle)
             fault(stage)
         report = load.report(seq_may_change=True)
-        idle.check(report, load.app)
+        idle.check(report, app)
     plain.compare(report, must_lose)
     if stage.frozen:
         calls = report.calls_between(*stage.frozen)
@@ -169,8 +169,8 @@ def _plain_connection(deployment: Deployment) -> Any:
     if deployment.sentinels:
         sentinels: Any = redis.Sentinel([(HOST, each.port) for each in deployment.sentinels])
         return sentinels.master_for(SERVICE, socket_timeout=None)
-    nodes = [ClusterNode(HOST, each.port) for each in deployment.servers if each.running]
-    return redis.RedisCluster(startup_nodes=nodes)
+    running = [each for each in deployment.servers if each.running]
+    return redis.RedisCluster(HOST, running[-1].port)
 
 
 def _set_replica_password(replicas: Sequence[Server], password: str) -> None:

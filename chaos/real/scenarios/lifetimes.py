@@ -75,7 +75,7 @@ def eviction() -> Report:
 
 
 def _place_order(memory: Memory, db: sqlite3.Connection) -> None:
-    """An order is a business record: it goes in the shop's database, and memory only mentions it."""
+    """An order is a business record, so it goes in the shop's database. Memory only cites it."""
     with db:
         db.execute("CREATE TABLE orders (id TEXT PRIMARY KEY, user TEXT, status TEXT)")
         db.execute("INSERT INTO orders VALUES (?, 'alice', 'paid')", [_ORDER])

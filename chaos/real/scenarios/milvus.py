@@ -4,6 +4,7 @@ With the store down, `recall` answers from the index's own copy of the facts. Th
 see the index through the public interface, and hold it to the same history as the store.
 """
 
+import asyncio
 import shutil
 import socket
 import subprocess
@@ -19,8 +20,8 @@ from chaos.real.history import Change, Mark, Owner, Place, marks_in
 from chaos.real.load import Load
 from chaos.real.report import Report
 from chaos.real.servers import HOST, Server, wait_until
-from chaos.real.workloads import shop
-from refmem import Memory
+from chaos.real.workloads import turn
+from refmem import Memory, Record
 
 _ALICE = Owner("shop", "alice")
 
@@ -66,7 +67,7 @@ def _outage_and_loss(server: Server, index: MilvusLite) -> Report:
         alice, secret = memory.user(_ALICE.user, tenant=_ALICE.tenant), Mark(_ALICE.tag, 9, 1)
         alice.remember(f"Collects parcel {secret}")
         memory.flush()
-        with Load(app, _shop_and_search, measured_rounds=8) as load:
+        with Load(app, _collect_parcels, measured_rounds=8) as load:
             index.kill()
             recalled, erased = alice.recall("parcel"), alice.erase()
             load.wait_rounds(5)
@@ -91,13 +92,19 @@ def _outage_and_loss(server: Server, index: MilvusLite) -> Report:
     return report
 
 
-async def _shop_and_search(client: Client) -> None:
-    """A turn does not search while its user has no records, and a round must need the index."""
-    await shop(client)
+async def _collect_parcels(client: Client) -> None:
+    """Few users and a slow pace, because Milvus Lite is Python and shares the clients' cores."""
     owner = Owner("shop", f"regular {client.number}")
-    if not client.round:
-        await client.remember(owner, client.mark(owner))
-    await client.read(owner, client.user(owner).recall, "parcel")
+    user, mark = client.user(owner), client.mark(owner)
+    if isinstance(record := await client.remember(owner, mark), Record):
+        client.stock.append((mark, record.id))
+    await client.read(owner, user.recall, "parcel")
+    if client.round % 6 == 0:
+        await turn(client, Place(owner, "thread", "desk"))
+    if len(client.stock) > 2 and client.round % 2:
+        mark, id = client.stock.pop(0)
+        await client.delete({Place(owner, "facts"): [mark]}, user.forget, id)
+    await asyncio.sleep(0.2)
 
 
 def _audit_index(server: Server, load: Load, report: Report, when: str) -> None:
