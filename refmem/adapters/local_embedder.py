@@ -1,10 +1,7 @@
 """Embeddings computed in this process, with no key, by a model from the hub or from a folder.
 
 A model that ships ONNX weights runs on onnxruntime, without torch. Any other runs on
-sentence-transformers.
-
-Cosines mean different things to different models: unrelated sentences score about 0.05 with one
-and 0.75 with another. So the threshold is measured when the model loads, and is not a constant.
+sentence-transformers. The similarity threshold is measured when the model loads.
 """
 
 import hashlib
@@ -16,22 +13,12 @@ from typing import Any
 import numpy as np
 
 from refmem.domain.errors import ConfigError, Unavailable, missing_extra
+from refmem.domain.threshold import UNRELATED, threshold_of
 
 MAX_TOKENS = 256  # small models are trained on no more, and a vector of more says little
 MAX_CHARS = 16 * MAX_TOKENS  # spares the tokenizer the text that it would drop
-MATCH_SHARE = 0.3  # a match lies this far along the way from unrelated to identical
 
 _ONNX_FILES = ("onnx/model.onnx", "model.onnx")
-_UNRELATED = (
-    "The invoice is due at the end of the month.",
-    "My sister adopted a grey kitten.",
-    "How do I reset the router?",
-    "We hiked up to the glacier before dawn.",
-    "Add two eggs and whisk until smooth.",
-    "Who won the chess tournament?",
-    "I have had a sore knee since the weekend.",
-    "The violin concerto was far too long.",
-)
 
 _Encode = Callable[[list[str]], Any]  # texts to an array with a row for each
 
@@ -48,7 +35,7 @@ class LocalEmbedder:
                 self.name, folder = f"local:{model_or_folder}", _download(model_or_folder)
             weights = _onnx_weights(folder)
             self._encode = _onnx(folder, weights) if weights else _sentence_transformers(folder)
-            self.threshold = _threshold(self._encode)
+            self.threshold = threshold_of(self._encode(list(UNRELATED)).tolist())
         except (ConfigError, ImportError):
             raise
         except Exception as error:  # the runtimes' errors share no narrower class
@@ -93,11 +80,8 @@ def _fingerprint(folder: Path) -> str:
 
 def _onnx(folder: Path, weights: Path) -> _Encode:
     import onnxruntime
-    from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(MAX_TOKENS)
+    tokenizer = _tokenizer(folder)
     options = onnxruntime.SessionOptions()
     # A thread pool would not survive a fork, and gains little on texts as short as these.
     options.intra_op_num_threads = 1
@@ -116,6 +100,18 @@ def _onnx(folder: Path, weights: Path) -> _Encode:
     return lambda texts: np.array([encode_one(text) for text in texts])
 
 
+def _tokenizer(folder: Path) -> Any:
+    from tokenizers import Tokenizer
+
+    # Set in the file's own format, which is the one way that tokenizers 0.x and 1.x share.
+    settings = json.loads((folder / "tokenizer.json").read_bytes())
+    settings["padding"] = None
+    settings["truncation"] = {"max_length": MAX_TOKENS, "strategy": "LongestFirst", "stride": 0}
+    settings["truncation"]["direction"] = "Right"
+    tokenizer: Any = Tokenizer.from_str(json.dumps(settings))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+
 def _sentence_transformers(folder: Path) -> _Encode:
     try:
         from sentence_transformers import SentenceTransformer
@@ -124,10 +120,3 @@ def _sentence_transformers(folder: Path) -> _Encode:
 
     model = SentenceTransformer(str(folder), local_files_only=True)
     return lambda texts: model.encode(texts, show_progress_bar=False)
-
-
-def _threshold(encode: _Encode) -> float:
-    vectors = encode(list(_UNRELATED))
-    vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    unrelated = float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
-    return round(unrelated + MATCH_SHARE * (1 - unrelated), 2)

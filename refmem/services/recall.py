@@ -1,18 +1,22 @@
 """Recall: embed the query if there is an embedder, and let the domain rank (M5, O4)."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 from refmem.domain.arguments import checked_count, checked_query, optional_time
 from refmem.domain.errors import Unavailable
 from refmem.domain.policy import Policy
-from refmem.domain.ranking import CANDIDATES, clip_query
+from refmem.domain.ranking import CANDIDATES, Ranking, clip_query
 from refmem.domain.records import Filter, Hit, Record, StoredRecord, public
 from refmem.domain.removal import retained
 from refmem.domain.scope import Scope, checked_text
 from refmem.services import delivery, shelves
 from refmem.services.embedding import embed
 from refmem.services.engine import Engine
+
+_DEPTH_PER_HIT = 4
+_WRITTEN = attrgetter("stamp", "id")
 
 
 class Recalled(list[Record]):
@@ -23,25 +27,30 @@ class Recalled(list[Record]):
         self.degraded = degraded
 
 
-class Search(NamedTuple):
-    """A query with all of its I/O done, so that it can be ranked under the shelf's lock."""
+@dataclass(eq=False)
+class Search:
+    """A query with all of its I/O done. Rank it within one hold of the shelf's lock."""
 
     shelf: shelves.Shelf
     query: str
     only: Filter
     policy: Policy
-    similarities: dict[str, float]
-    threshold: float
-    degraded: tuple[str, ...]
+    similarities: dict[str, float] = field(default_factory=dict)
+    threshold: float = 0.0
+    degraded: tuple[str, ...] = ()
+    _ranking: Ranking | None = None
 
     def rank(self, k: int, admits: Callable[[StoredRecord], bool] | None = None) -> list[Hit]:
-        current = retained(self.only.accepts, self.policy, self.only.now)
-        accepts = current if admits is None else lambda record: current(record) and admits(record)
         if not (k and self.query):
             return []
-        return self.shelf.catalog.ranker.rank(
-            self.query, k, self.only.now, self.policy, accepts, self.similarities, self.threshold
+        self._ranking = self._ranking or self.shelf.catalog.ranker.ranking(
+            self.query, self.only.now, self.policy, self.similarities, self.threshold
         )
+        current = retained(self.only.accepts, self.policy, self.only.now)
+        if admits is None:
+            return self._ranking.best(k, current)
+        # A context does this on every turn, for a few records, so it looks less deep.
+        return self._ranking.best(k, lambda r: admits(r) and current(r), _DEPTH_PER_HIT * k)
 
 
 async def recall(
@@ -71,7 +80,7 @@ async def recall(
         search = await prepare(engine, scope, None, query, only, policy, k)
         if search.degraded:
             raise
-        search = search._replace(degraded=("store",))
+        search.degraded = ("store",)
     else:
         search = await prepare(engine, scope, shelf, query, only, policy, k)
     with search.shelf.mutex:
@@ -93,42 +102,51 @@ async def prepare(
     """Without a shelf the store is down, and the index's copies of the facts stand in for it."""
     standing_in = shelf is None
     shelf = shelf or shelves.Shelf(engine.runtime.mutex())
-    query = clip_query(query).strip()
-    search = Search(shelf, query, only, policy, {}, 0.0, ())
-    searchable = shelf.catalog.records or (standing_in and engine.index)
-    if not (engine.embedder and query and searchable):
+    search = Search(shelf, clip_query(query), only, policy)
+    if not (search.query and (shelf.catalog.records or (standing_in and engine.index))):
+        return search
+    shelves.make_searchable(engine, scope, shelf)
+    if engine.embedder is None:
         return search
 
-    with shelf.mutex:
-        asked = shelf.catalog.ranker.embedding_query(query)
-    last_asked, vector = shelf.last_query
-    if last_asked != asked:
-        try:
-            (vector,) = await embed(engine, [asked], store_is_down=standing_in)
-        except Unavailable:
-            return search._replace(degraded=("embedder",))
-        shelf.last_query = asked, vector
-
+    try:
+        vector = await _query_vector(engine, search, standing_in)
+    except Unavailable:
+        return replace(search, degraded=("embedder",))
     limit = max(CANDIDATES, k)
     if engine.index is None:
-        with shelf.mutex:
-            held = [r for r in shelf.catalog.records.values() if r.vector and only.accepts(r)]
-        held = [record for record in held if len(record.vector or b"") == len(vector)]
-        found = (
-            engine.nearest(vector, [record.vector or b"" for record in held], limit) if held else []
-        )
-        similarities = {held[at].id: cosine for at, cosine in found}
+        search.similarities = _nearest_in_shelf(engine, search, vector, limit)
     else:
         try:
             matches = await engine.index.search(scope, vector, limit, only)
         except Unavailable:
-            return search._replace(degraded=("vectors",))
+            return replace(search, degraded=("vectors",))
         for match in matches if standing_in else ():
             if match.copy:
                 shelf.catalog.put(match.copy)
-        known = shelf.catalog.records  # the store is the authority, and the index may lag it
-        similarities = {match.id: match.similarity for match in matches if match.id in known}
-
+        # The index may lag the store, and the ranker ignores what the store no longer has.
+        search.similarities = {match.id: match.similarity for match in matches}
     threshold = policy.similarity_threshold
-    threshold = engine.embedder.threshold if threshold is None else threshold
-    return search._replace(similarities=similarities, threshold=threshold)
+    search.threshold = engine.embedder.threshold if threshold is None else threshold
+    return search
+
+
+async def _query_vector(engine: Engine, search: Search, store_is_down: bool) -> bytes:
+    shelf = search.shelf
+    with shelf.mutex:
+        asked = shelf.catalog.ranker.embedding_query(search.query)
+    last_asked, vector = shelf.last_query
+    if last_asked != asked:
+        (vector,) = await embed(engine, [asked], store_is_down)
+        shelf.last_query = asked, vector
+    return vector
+
+
+def _nearest_in_shelf(engine: Engine, search: Search, vector: bytes, k: int) -> dict[str, float]:
+    current = retained(search.only.accepts, search.policy, search.only.now)
+    with search.shelf.mutex:
+        records = search.shelf.catalog.records.values()
+        held = [r for r in records if r.vector and len(r.vector) == len(vector) and current(r)]
+    held.sort(key=_WRITTEN, reverse=True)  # so that equal vectors tie alike in every process (M5)
+    found = engine.nearest(vector, [r.vector or b"" for r in held], k) if held else []
+    return {held[at].id: cosine for at, cosine in found}

@@ -13,7 +13,7 @@ from refmem.domain.catalog import Catalog
 from refmem.domain.errors import Unavailable
 from refmem.domain.removal import Edit
 from refmem.domain.scope import Scope
-from refmem.ports import Change, Changes, Position
+from refmem.ports import Change, Changes, NewPrimary, Position
 from refmem.services.engine import Engine
 
 PAGE = 1000
@@ -66,6 +66,15 @@ async def fetch(engine: Engine, scope: Scope) -> Shelf:
     return shelf
 
 
+def make_searchable(engine: Engine, scope: Scope, shelf: Shelf) -> None:
+    """Index what is new, and charge the cache for it."""
+    deletions = engine.cache.deletions
+    with shelf.mutex:
+        grew = shelf.catalog.ranker.catch_up()
+    if grew and engine.cache.get((scope, None)) is shelf:
+        engine.cache.put((scope, None), shelf, shelf.catalog.size_bytes, deletions)
+
+
 def last_seen(engine: Engine, scope: Scope) -> Shelf | None:
     shelf: Shelf | None = engine.cache.get((scope, None))
     if shelf and engine.runtime.now() - shelf.seen_at < engine.limits.stale_seconds:
@@ -84,9 +93,12 @@ async def edit(engine: Engine, scope: Scope, plan: Callable[[Shelf], Edit]) -> E
         if not any(planned):
             return planned
         token = engine.runtime.token()
-        if await engine.store.commit(
-            scope, Change(expected, token, *planned), engine.runtime.now()
-        ):
+        change, now = Change(expected, token, *planned), engine.runtime.now()
+        try:
+            committed = await engine.store.commit(scope, change, now, shelf.generation)
+        except NewPrimary:  # it may lack episodes that the plan rests on, at the same version
+            continue
+        if committed:
             if planned.jobs:
                 engine.wake()
             return planned

@@ -1,5 +1,18 @@
-"""Recall: which of a user's records answer a query, best first (M4, M5)."""
+"""Recall: which of a user's records answer a query, best first (M4, M5).
 
-from refmem.domain.ranking.ranker import CANDIDATES, Ranker, clip_query, embedding_text
+`signals` holds the formula, and `ranking` chooses the records that it is applied to.
+"""
 
-__all__ = ["CANDIDATES", "Ranker", "clip_query", "embedding_text"]
+from refmem.domain.ranking.query import clip_query
+from refmem.domain.ranking.ranker import Ranker
+from refmem.domain.ranking.ranking import Ranking
+from refmem.domain.records import StoredRecord
+
+__all__ = ["CANDIDATES", "Ranker", "Ranking", "clip_query", "embedding_text"]
+
+CANDIDATES = 100  # asked of a vector search
+
+
+def embedding_text(record: StoredRecord) -> str:
+    """Without the speaker, whose name would make all of their turns alike."""
+    return record.text

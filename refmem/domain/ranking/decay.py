@@ -11,6 +11,8 @@ from refmem.domain.records import StoredRecord
 
 def retention(record: StoredRecord, now: float, policy: Policy) -> float:
     """The share of its relevance that a record keeps: from `policy.decay_floor` to 1."""
-    age = 0.0 if record.pinned else max(0.0, now - record.said_at)
-    weight = record.importance / (1 + age / policy.decay_scale.get(record.type, DAY_SECONDS))
-    return policy.decay_floor + (1 - policy.decay_floor) * min(1.0, weight)
+    age = now - record.said_at
+    weight = record.importance
+    if age > 0 and not record.pinned:
+        weight /= 1 + age / policy.decay_scale.get(record.type, DAY_SECONDS)
+    return policy.decay_floor + (1 - policy.decay_floor) * (weight if weight < 1 else 1.0)

@@ -1,69 +1,171 @@
-"""BM25 over one user's records, with decay."""
+"""One user's active records, kept ready to be ranked."""
 
-import math
-import re
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from operator import attrgetter
 
 from refmem.domain.policy import Policy
-from refmem.domain.ranking.decay import retention
-from refmem.domain.records import Hit, StoredRecord
+from refmem.domain.ranking.entry import Entry, day_of, place_of
+from refmem.domain.ranking.postings import Index, Scan
+from refmem.domain.ranking.query import Query, cue_of, in_first_person, read_query
+from refmem.domain.ranking.ranking import Closeness, Ranking
+from refmem.domain.ranking.tally import Tally
+from refmem.domain.records import StoredRecord
 
-CANDIDATES = 100
-MAX_QUERY_CHARS = 2000
-_STOP = frozenset(["a", "an", "the", "is", "my", "i", "what", "of", "to", "in", "and", "it"])
+MAX_PERIOD_RECORDS = 64
 
-
-def clip_query(query: str) -> str:
-    return query.strip()[:MAX_QUERY_CHARS]
-
-
-def embedding_text(record: StoredRecord) -> str:
-    return f"{record.speaker}: {record.text}" if record.speaker else record.text
-
-
-def _terms(text: str) -> list[str]:
-    words = re.findall(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+", text.casefold())
-    return [word.removesuffix("s") for word in words if word not in _STOP]
+_ENTRY_BYTES = 700
+_PLACE = attrgetter("place")
 
 
 class Ranker:
+    """Records wait until a query needs them, so a process that only writes does no more work."""
+
     def __init__(self) -> None:
-        self._records: dict[str, tuple[StoredRecord, Counter[str]]] = {}
-        self.size_bytes = 0
+        self._waiting: dict[str, StoredRecord] = {}
+        self._asked = False
+        self._empty()
+
+    def _empty(self) -> None:
+        self._by_id: dict[str, Entry] = {}
+        self._by_slot: dict[int, Entry] = {}
+        self._slots = 0
+        self._days: dict[int, dict[object, list[Entry]]] = {}  # and within each, by sitting
+        self._turns_by_speaker: Counter[str] = Counter()
+        self._speakers: dict[str, str] = {}  # with the cue of each
+        self._index: Index | None = None
+
+    @property
+    def size_bytes(self) -> int:
+        indexed = self._index.size_bytes(self._slots) if self._index else 0
+        return indexed + _ENTRY_BYTES * (self._slots + len(self._waiting))
 
     def add(self, record: StoredRecord) -> None:
-        self.remove(record.id)
-        self._records[record.id] = record, Counter(_terms(record.text))
-        self.size_bytes += 200 + 20 * len(record.text)
+        """Add a record, or replace the one with its id."""
+        if entry := self._by_id.get(record.id):
+            if _as_indexed(entry.record) == _as_indexed(record):  # it has gained a vector, say
+                entry.record = record
+                return
+            self.remove(record.id)
+        self._waiting[record.id] = record
 
     def remove(self, id: str) -> None:
-        if held := self._records.pop(id, None):
-            self.size_bytes -= 200 + 20 * len(held[0].text)
+        self._waiting.pop(id, None)
+        if entry := self._by_id.pop(id, None):
+            del self._by_slot[entry.slot]
+            self._unseat(entry)
+            if self._index:
+                self._index.remove(entry)
+            if self._slots > 2 * len(self._by_id):  # mostly gaps by now, so start again
+                self._waiting |= {id: each.record for id, each in self._by_id.items()}
+                self._empty()
+
+    def catch_up(self) -> bool:
+        """Do the work that grows `size_bytes`, so that ranking will not. True if there was any."""
+        behind = bool(self._waiting) or (self._asked and self._index is None)
+        if self._asked and self._index is None:
+            self._index = Index()
+            for entry in self._by_id.values():
+                self._index.add(entry)
+        for id, record in self._waiting.items():
+            self._by_id[id] = self._by_slot[self._slots] = entry = Entry(record, self._slots)
+            self._slots += 1
+            self._seat(entry)
+            if self._index:
+                self._index.add(entry)
+        self._waiting.clear()
+        return behind
 
     def embedding_query(self, query: str) -> str:
-        return query
+        self.catch_up()
+        return in_first_person(query, self._speakers)
 
-    def rank(
+    def ranking(
         self,
-        query: str,
-        k: int,
+        text: str,
         now: float,
         policy: Policy,
-        accepts: Callable[[StoredRecord], bool],
-        similarities: Mapping[str, float] = {},
-        threshold: float = 0.0,
-    ) -> list[Hit]:
-        scores = {id: cosine for id, cosine in similarities.items() if cosine >= threshold}
-        for term in sorted(set(_terms(query))):
-            found = {id: held[1][term] for id, held in self._records.items() if term in held[1]}
-            rarity = math.log(1 + (len(self._records) - len(found) + 0.5) / (len(found) + 0.5))
-            for id, count in found.items():
-                scores[id] = scores.get(id, 0.0) + rarity * count / (count + 1.2)
-        hits = [
-            Hit(held[0], score * retention(held[0], now, policy), {"relevance": score})
-            for id, score in scores.items()
-            if score > 0 and (held := self._records.get(id)) and accepts(held[0])
+        similarities: Mapping[str, float],
+        threshold: float,
+    ) -> Ranking:
+        self.catch_up()
+        self._asked = True
+        source = self._index or Scan(self._by_id.values())
+        query = read_query(text, self._speakers, lambda: self._today(now), source.terms_of)
+        cosines = {self._by_id[id]: c for id, c in similarities.items() if id in self._by_id}
+        dated = self._dated(query, now) if query.periods else []
+        tally = Tally(query.terms, source, self._by_slot, self._slots)
+        return Ranking(query, tally, Closeness(cosines, threshold), dated, now, policy)
+
+    def _today(self, now: float) -> int:
+        """In the zone in which the user last spoke."""
+        sittings = self._days[max(self._days)].values() if self._days else ()
+        last = max((turns[-1] for turns in sittings), key=_PLACE, default=None)
+        return day_of(now, last.record.utc_offset if last else 0)
+
+    def _dated(self, query: Query, now: float) -> list[Entry]:
+        """The records of the query's days, newest first, where the date alone says enough.
+
+        It does not in "what shall I cook today", nor for days on which much was said.
+        """
+        periods = query.periods
+        if query.has_subject:
+            today = self._today(now)
+            periods = [period for period in periods if period.last < today]
+        sittings = [
+            turns
+            for first, last, _ in periods
+            for day in self._days
+            if first <= day <= last
+            for turns in self._days[day].values()
         ]
-        hits.sort(key=lambda hit: (-hit.score, -hit.record.said_at, hit.record.text, hit.record.id))
-        return hits[:k]
+        if query.has_subject and sum(map(len, sittings)) > MAX_PERIOD_RECORDS:
+            return []
+        return sorted({entry for turns in sittings for entry in turns}, key=_PLACE, reverse=True)
+
+    def _seat(self, entry: Entry) -> None:
+        turns = self._days.setdefault(entry.day, {}).setdefault(entry.sitting, [])
+        at = len(turns)
+        if at and entry.place < turns[-1].place:
+            at = bisect_left(turns, entry.place, key=_PLACE)
+        if entry.sitting:
+            if at:
+                entry.before, turns[at - 1].after = turns[at - 1], entry
+            if at < len(turns):
+                entry.after, turns[at].before = turns[at], entry
+        turns.insert(at, entry)
+        if speaker := entry.record.speaker:
+            self._turns_by_speaker[speaker] += 1
+            if speaker not in self._speakers:
+                self._speakers[speaker] = cue_of(speaker)
+
+    def _unseat(self, entry: Entry) -> None:
+        sittings = self._days[entry.day]
+        turns = sittings[entry.sitting]
+        del turns[bisect_left(turns, entry.place, key=_PLACE)]
+        if entry.before:
+            entry.before.after = entry.after
+        if entry.after:
+            entry.after.before = entry.before
+        if not turns:
+            del sittings[entry.sitting]
+        if not sittings:
+            del self._days[entry.day]
+        if speaker := entry.record.speaker:
+            self._turns_by_speaker[speaker] -= 1
+            if not self._turns_by_speaker[speaker]:
+                del self._turns_by_speaker[speaker], self._speakers[speaker]
+
+
+def _as_indexed(record: StoredRecord) -> tuple[object, ...]:
+    said = (
+        record.type,
+        record.text,
+        record.key,
+        record.thread,
+        record.role,
+        record.speaker,
+        record.utc_offset,
+    )
+    return place_of(record), said

@@ -1,0 +1,168 @@
+"""Which records hold a term, and how strongly: the part of BM25 that depends on the record.
+
+The first query reads through the texts for its own few terms, and only a second one builds the
+index. So a process that asks once never pays for the rest of the vocabulary. Both ways give the
+same answers (M5).
+
+A posting is one integer: the record's slot, and below it a byte for the strength.
+"""
+
+import sys
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from refmem.domain.facts.wording import ASKED_AS
+from refmem.domain.ranking.english import beginnings
+from refmem.domain.ranking.entry import Entry
+from refmem.domain.ranking.terms import fold, is_unspaced, terms_of
+from refmem.domain.ranking.topics import TOPICS
+from refmem.domain.records import StoredRecord
+
+K1 = 1.0
+B = 0.5
+# A fixed length in place of BM25's average, so that a new record changes no other's strength.
+TYPICAL_BYTES = 150
+MAX_STRENGTH = 63
+
+_MAX_COLUMNS = 200
+_MAX_WORD_CHARS = 24
+_POSTING_BYTES = 5
+_TERM_BYTES = 190
+_WORD_BYTES = 260
+
+
+class _Words(dict[str, tuple[str, ...]]):
+    """The terms and topics of each folded word, so that none is stemmed twice."""
+
+    def __missing__(self, word: str) -> tuple[str, ...]:
+        found = terms_of(word)
+        if len(found) == 1:
+            found += TOPICS.held_by.get(found[0], ())
+        if word.isascii() and len(word) <= _MAX_WORD_CHARS:
+            self[word] = found
+        return found
+
+    def count(self, record: StoredRecord) -> Counter[str]:
+        return Counter(chain.from_iterable(map(self.__getitem__, _folded(record).split())))
+
+
+class Scan:
+    """Finds a term by reading. It lasts for one query."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._entries = list(entries)
+        self._texts = [_folded(entry.record) for entry in self._entries]
+        self._words = _Words()
+
+    def terms_of(self, word: str) -> tuple[str, ...]:
+        return self._words[word]
+
+    def postings(self, term: str) -> Sequence[int]:
+        return list(self._find(term))
+
+    def few_postings(self, term: str, most: int) -> Sequence[int]:
+        """As `postings`, but none if there are more than `most`."""
+        found = list(islice(self._find(term), most + 1))
+        return found if len(found) <= most else ()
+
+    def _find(self, term: str) -> Iterator[int]:
+        counts: Counter[Entry] = Counter()
+        for each in TOPICS.stems.get(term, ()):
+            counts.update(dict(self._counts(each)))
+        for entry, count in counts.items() or self._counts(term):
+            yield _posting(entry, count)
+
+    def _counts(self, term: str) -> Iterator[tuple[Entry, int]]:
+        unspaced = is_unspaced(term)
+        clues = [term] if unspaced else [f" {beginning}" for beginning in beginnings(term)]
+        holding = {at for clue in clues for at, text in enumerate(self._texts) if clue in text}
+        for at in holding:
+            text = self._texts[at]
+            if count := text.count(term) if unspaced else self._count(term, clues, text):
+                yield self._entries[at], count
+
+    def _count(self, term: str, clues: list[str], text: str) -> int:
+        count = 0
+        for clue in clues:
+            end = 0
+            while (start := text.find(clue, end)) >= 0:
+                end = text.find(" ", start + 1)
+                count += term in self._words[text[start + 1 : end]]
+        return count
+
+
+class Index:
+    """Finds a term by looking it up."""
+
+    def __init__(self) -> None:
+        self._postings: dict[str, array[int]] = {}
+        self._columns: dict[str, tuple[array[int], int]] = {}  # and the postings that it has had
+        self._words = _Words()
+        self._bytes = 0
+
+    def size_bytes(self, slots: int) -> int:
+        """With room for all the columns, since it is a query that makes one."""
+        columns = min(_MAX_COLUMNS, len(self._postings), slots) * slots * 9 // 4
+        return self._bytes + columns + _WORD_BYTES * len(self._words)
+
+    def add(self, entry: Entry) -> None:
+        counts, once = self._words.count(entry.record), _posting(entry, 1)
+        for term, count in counts.items():
+            if (postings := self._postings.get(term)) is None:
+                postings = self._postings[term] = array("I")
+                self._bytes += _TERM_BYTES + sys.getsizeof(term)
+            postings.append(once if count == 1 else _posting(entry, count))
+        self._bytes += _POSTING_BYTES * len(counts)
+        if entry.record.speaker:  # a query reads that of a hundred such turns, so spare it the work
+            entry.read_wording()
+
+    def remove(self, entry: Entry) -> None:
+        """It frees no bytes, since dicts and arrays keep their room. A new index does."""
+        for term, count in self._words.count(entry.record).items():
+            postings, posting = self._postings[term], _posting(entry, count)
+            at = postings.index(posting)
+            del postings[at]
+            column, had = self._columns.pop(term, (None, 0))
+            if not postings:
+                del self._postings[term]
+            elif column and at < had:
+                column[entry.slot] = 0
+                self._columns[term] = column, had - 1
+        self._words.clear()  # or the words of a forgotten record would stay (E4)
+
+    def terms_of(self, word: str) -> tuple[str, ...]:
+        found = self._words.get(word)  # a query's words are not kept
+        return terms_of(word) if found is None else found
+
+    def postings(self, term: str) -> Sequence[int]:
+        return self._postings.get(term, ())
+
+    def few_postings(self, term: str, most: int) -> Sequence[int]:
+        found = self._postings.get(term, ())
+        return found if len(found) <= most else ()
+
+    def column(self, term: str, slots: int) -> "array[int]":
+        """The term's strength in every slot."""
+        column, had = self._columns.pop(term, None) or (array("H"), 0)
+        postings = self._postings[term]
+        if had < len(postings):
+            column.frombytes(bytes(2 * (slots - len(column))))
+            for posting in postings[had:]:
+                column[posting >> 8] = posting & 255
+        if len(self._columns) >= _MAX_COLUMNS:
+            del self._columns[next(iter(self._columns))]
+        self._columns[term] = column, len(postings)
+        return column
+
+
+def _folded(record: StoredRecord) -> str:
+    beside = record.speaker if record.key is None else ASKED_AS.get(record.key, record.key)
+    return fold(f"{beside} {record.text}" if beside else record.text)
+
+
+def _posting(entry: Entry, count: int) -> int:
+    text = entry.record.text
+    length = len(text if text.isascii() else text.encode(errors="replace")) / TYPICAL_BYTES
+    return entry.slot << 8 | int(MAX_STRENGTH * count / (count + K1 * (1 - B + B * length))) + 1

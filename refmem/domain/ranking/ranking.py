@@ -1,0 +1,107 @@
+"""One query against one user's records: choose the candidates, and put them in order (M4, M5).
+
+The candidates are the best matches by keyword and by meaning, and the records that those lead to.
+The filter decides which matches are the best, so it can never leave a result short (I3).
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from refmem.domain.policy import Policy
+from refmem.domain.ranking.decay import retention
+from refmem.domain.ranking.entry import Entry
+from refmem.domain.ranking.query import Query
+from refmem.domain.ranking.signals import Signals, weigh
+from refmem.domain.ranking.tally import Tally
+from refmem.domain.records import Hit, StoredRecord
+
+DEPTH = 64  # the matches of each kind that are scored in full
+MILD_FLOOR = 0.9  # a steeper decay can bring any match to the top, so then all are candidates
+NEAR_MISS = 0.15  # a cosine this far below the threshold finds nothing, but helps to order
+
+Accepts = Callable[[StoredRecord], bool]
+# Sorts best first: by score, then newest first, then by text and id.
+_Scored = tuple[float, float, str, str, Entry, tuple[float, ...]]
+
+
+class Closeness(NamedTuple):
+    """What a vector search found."""
+
+    cosines: Mapping[Entry, float]
+    threshold: float
+
+    def meanings(self, accepts: Accepts) -> dict[Entry, float]:
+        """From 0 for a near miss to 1 for the closest, if that is close at all. Closest first."""
+        low = self.threshold - NEAR_MISS
+        near = [(c, e.place, e) for e, c in self.cosines.items() if c > low and accepts(e.record)]
+        near.sort(reverse=True)
+        span = max(near[0][0] - low, 2 * NEAR_MISS) if near else 1
+        return {entry: (cosine - low) / span for cosine, _, entry in near}
+
+
+class Ranking:
+    """Valid until the records change. A context asks it several times, as its window shifts."""
+
+    def __init__(
+        self,
+        query: Query,
+        tally: Tally,
+        closeness: Closeness,
+        dated: Sequence[Entry],
+        now: float,
+        policy: Policy,
+    ) -> None:
+        self._query, self._tally, self._closeness, self._dated = query, tally, closeness, dated
+        self._now, self._policy = now, policy
+        self._tiers = tally.tiers()
+        self._read_so_far: list[Entry] = []
+        self._last: tuple[object, list[_Scored]] = None, []
+
+    def best(self, k: int, accepts: Accepts, depth: int = DEPTH) -> list[Hit]:
+        most = len(self._tally.entries)
+        if self._policy.decay_floor >= MILD_FLOOR:
+            most = min(most, max(depth, k))
+        cosines, threshold = self._closeness
+        meanings = self._closeness.meanings(accepts)
+        found = _first(most, self._by_keyword(), accepts)
+        found += [entry for entry in islice(meanings, most) if cosines[entry] >= threshold]
+        if self._query.has_subject and not found:
+            return []
+        chosen = found, meanings, _first(most, self._dated, accepts)
+        if self._last[0] != chosen:
+            self._last = chosen, self._scored(*chosen)
+        hits: list[Hit] = []
+        for negated, _, _, _, entry, signals in self._last[1]:
+            if accepts(entry.record):
+                hits.append(Hit(entry.record, -negated, self._why(entry, signals)))
+                if len(hits) == k:
+                    break
+        return hits
+
+    def _by_keyword(self) -> Iterator[Entry]:
+        yield from self._read_so_far
+        for tier in self._tiers:
+            self._read_so_far += tier
+            yield from tier
+
+    def _scored(
+        self, found: list[Entry], meanings: dict[Entry, float], dated: list[Entry]
+    ) -> list[_Scored]:
+        now, policy, scored = self._now, self._policy, []
+        for entry, relevance, signals in weigh(self._query, self._tally, found, meanings, dated):
+            if relevance:
+                record = entry.record
+                score = relevance * retention(record, now, policy)
+                scored.append((-score, -entry.place[0], record.text, record.id, entry, signals))
+        return sorted(scored)
+
+    def _why(self, entry: Entry, signals: tuple[float, ...]) -> dict[str, float]:
+        why = Signals(*signals).contributions()
+        if (kept := retention(entry.record, self._now, self._policy)) < 1:
+            why["decay"] = sum(why.values()) * (kept - 1)
+        return why
+
+
+def _first(count: int, entries: Iterable[Entry], accepts: Accepts) -> list[Entry]:
+    return list(islice((entry for entry in entries if accepts(entry.record)), count))
