@@ -59,6 +59,8 @@ def test_the_breaker_opens_after_two_failures_and_closes_with_no_callers_help(co
     with pytest.raises(Unavailable, match="the breaker is open") as refusal:
         store.add("refused")
     assert not refusal.value.maybe_applied
+    with pytest.raises(Unavailable, match="the breaker is open"):
+        store.ping()
 
     server.thaw()
     eventually(store, lambda: store.breaker == "closed", "the breaker to close")
@@ -146,6 +148,16 @@ def test_one_memory_serves_one_event_loop_after_another(server):
     memory = refmem.AsyncMemory(f"{server.url}?timeout={PATIENT}")
     chat = memory.user("alice").thread("chat")
     assert [asyncio.run(chat.add(said(text))).seq for text in "ab"] == [1, 2]
+    asyncio.run(memory.close())
+
+
+def test_a_breaker_closes_even_if_no_event_loop_lives_long_enough_for_an_errand(servers, server):
+    memory = refmem.AsyncMemory(f"{server.url}?timeout={BRIEF}", background=False)
+    chat = memory.user("alice").thread("chat")
+    server.freeze()
+    assert all(asyncio.run(chat.context()).degraded for _ in range(3))
+    server.thaw()
+    servers.wait_until(lambda: not asyncio.run(chat.context()).degraded, "the breaker to close")
     asyncio.run(memory.close())
 
 

@@ -27,8 +27,6 @@ async def about_store(primaries: Primaries) -> list[str]:
 
 
 async def about_cache(primaries: Primaries) -> list[str]:
-    if primaries.breaker_is_open:
-        return ["the cache server is unavailable; the breaker is open"]
     try:
         await primaries.ping()
     except RefmemError as error:

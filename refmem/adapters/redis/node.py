@@ -76,6 +76,7 @@ class Node:
         self.address, self.seconds, self.breaker = address, seconds, Breaker()
         self.hang_ups = 0
         self.trouble = ""  # what last went wrong, for the errors of an open breaker
+        self.silent = False  # whether that was a deadline, which a caller would wait out again
         self._login, self._wire = login, wire
         self._pool: Pool | None = None
         self._has_answered = False
@@ -133,9 +134,11 @@ class Node:
         self.breaker.succeeded()
         return received
 
-    def failed(self, trouble: str, maybe_applied: bool = False) -> Unavailable:
+    def failed(
+        self, trouble: str, maybe_applied: bool = False, silent: bool = False
+    ) -> Unavailable:
         self.breaker.failed(monotonic())
-        self.trouble = trouble
+        self.trouble, self.silent = trouble, silent
         return Unavailable(f"Redis at {self.address} {trouble}", maybe_applied=maybe_applied)
 
     def refusal(self, reply: Exception, changes_data: bool) -> RefmemError:
@@ -178,7 +181,7 @@ class Node:
         if isinstance(error, redis.BusyLoadingError):
             return self.failed("is loading its data")
         if isinstance(error, redis.TimeoutError):
-            return self.failed(f"did not answer within {self.seconds:.2g} s", maybe_applied)
+            return self.failed(f"did not answer within {self.seconds:.2g} s", maybe_applied, True)
         return self.failed("cannot be reached", maybe_applied)
 
 

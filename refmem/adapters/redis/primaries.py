@@ -4,7 +4,8 @@ Every connection asks its server for its history (its run and replication ids) b
 script. A shard whose history has changed may lack acknowledged writes, so `generation` rises first.
 
 While a breaker is open no caller waits: an errand in the background looks for the primary, and
-closes the breaker when that answers.
+closes the breaker when that answers. Each of its failures starts the breaker's pause again, so a
+caller does the probing only where no errand can run, as between short-lived event loops.
 """
 
 from collections.abc import Hashable
@@ -22,6 +23,8 @@ from refmem.domain.errors import ConfigError, RefmemError, Unavailable
 
 _MAP_SECONDS = 1.0  # how old the map of primaries gets before a call has it refreshed
 _PROBE_SECONDS = 0.1
+_PAUSE_DEADLINES = 10  # longer than an errand takes to go round the nodes
+_GRACE_SECONDS = 0.005  # for the errand to hear from a server that has only just woken
 _ABANDONED_SECONDS = 60.0  # without a call, after which nobody is waiting for the errand
 
 
@@ -33,7 +36,7 @@ class Primaries:
         self.unconfirmed = False  # whether the directory failed when it was last asked
         self._settings, self._wire = settings, wire
         self._directory = directory_for(settings, wire)
-        self._search = Breaker()  # of the first search, before there is a node to have one
+        self._search = self._breaker()  # of the first search, before there is a node to have one
         self._called_at = self._refresh_at = 0.0
         self._errand_of: Hashable = None
         self._closed = False
@@ -55,7 +58,7 @@ class Primaries:
         return bool(self.by_shard)
 
     async def find(self) -> None:
-        if self._search.state == "open":
+        if not self._search.allows(monotonic()):
             self.start_errand()
             raise Unavailable("no Redis primary has been found yet; the breaker is open")
         await self.refresh()
@@ -109,8 +112,16 @@ class Primaries:
             self.histories[n] = link.history
 
     async def ping(self) -> None:
-        """It is tried even while a breaker is open, since its purpose is to find out."""
+        """Whatever a breaker says, it tries a server that would turn it away without delay."""
         self._called_at, self._closed = monotonic(), False
+        waits = (
+            [node.breaker for node in self.nodes if node.silent] if self.nodes else [self._search]
+        )
+        if not all(breaker.allows(monotonic()) for breaker in waits):
+            self.start_errand()
+            await self._wire.sleep(_GRACE_SECONDS)
+            if self.breaker_is_open:
+                raise Unavailable("Redis has stopped answering; the breaker is open")
         changing = await self.refresh()
         try:
             for node in self.nodes:
@@ -136,7 +147,12 @@ class Primaries:
             await node.close()
 
     def _node(self, address: Address) -> Node:
-        return Node(address, self._settings.login, self._settings.timeout_seconds, self._wire)
+        node = Node(address, self._settings.login, self._settings.timeout_seconds, self._wire)
+        node.breaker = self._breaker()
+        return node
+
+    def _breaker(self) -> Breaker:
+        return Breaker(pause_seconds=self._settings.timeout_seconds * _PAUSE_DEADLINES)
 
     async def _probe(self, node: Node) -> None:
         by_shard = self.by_shard
@@ -152,20 +168,17 @@ class Primaries:
     async def _errand(self) -> None:
         """Refresh the map, and go on until every breaker is closed."""
         try:
-            while not self._closed:
+            while not self._closed and monotonic() < self._called_at + _ABANDONED_SECONDS:
+                again_at = monotonic() + _PROBE_SECONDS
                 with suppress(RefmemError):
                     await self.refresh()
                 for node in self.nodes:
                     if node.breaker.state == "open":
                         with suppress(RefmemError):
                             await self._probe(node)
-                if monotonic() > self._called_at + _ABANDONED_SECONDS:
-                    # The next call must not be refused on the strength of old news.
-                    for breaker in (self._search, *(node.breaker for node in self.nodes)):
-                        breaker.succeeded()
                 if not self.breaker_is_open:
                     return
-                await self._wire.sleep(_PROBE_SECONDS)
+                await self._wire.sleep(max(again_at - monotonic(), 0))
         finally:
             self._errand_of = None
             if self._closed:

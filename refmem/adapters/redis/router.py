@@ -99,7 +99,7 @@ class Router:
         replicas = self._settings.wait_replicas if script.waits else 0
         pool = node.pool()
         async with pool.gate:
-            if node.breaker.state == "open":
+            if not node.breaker.allows(monotonic()):
                 raise Unavailable(f"Redis at {node.address} {node.trouble}; the breaker is open")
             link = await node.take(pool)
             if link.history != primaries.histories[shard]:
