@@ -82,8 +82,9 @@ def _compare(where, step, printed):
 def _correct(path, step, printed):
     printed = re.sub(r"\b[0-9a-f]{16,}\b", "...", printed)  # digests and ids would not last
     text = path.read_text(encoding="utf-8")
-    at = text.index(step.text) + len(step.text)
-    path.write_text(text[:at] + text[at:].replace(step.shown, printed, 1), encoding="utf-8")
+    at = max(0, text.find(step.text))  # not found if an address was swapped into it
+    rest = text[at:].replace(f"\n{step.shown}", f"\n{printed}", 1)
+    path.write_text(text[:at] + rest, encoding="utf-8")
 
 
 def _lacks(name):
