@@ -65,7 +65,7 @@ def _identifies(word: str, before: str, after: str) -> bool:
         return word.isalpha() and len(word) == 6 and bool(re.search(_LABEL, before))
     if before.endswith(("$", "€", "£", "¥")) or re.match(_MONEY_AFTER, after):
         return False
-    if re.fullmatch(r"\d{3,4}-\d{4}", word) and not re.fullmatch(r"\d+0-\d+0", word):
+    if re.fullmatch(r"\d{3,4}-\d{4}|\d{4}-\d{3}", word) and not re.fullmatch(r"\d+0-\d+0", word):
         return True
     if re.fullmatch(_QUANTITY, word):
         return False

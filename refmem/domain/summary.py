@@ -15,7 +15,15 @@ from refmem.domain.facts.wording import is_chinese, is_order, key_of
 from refmem.domain.identifiers import mask_cards
 from refmem.domain.policy import FactPattern
 from refmem.domain.records import CONFIDENT
-from refmem.domain.replies import answer_in, clipped, json_values, one_line, request, strict_object
+from refmem.domain.replies import (
+    answer_in,
+    clipped,
+    excerpt,
+    json_values,
+    one_line,
+    request,
+    strict_object,
+)
 from refmem.domain.summary_layout import HEADINGS, Notes, read, section_named, write
 from refmem.domain.summary_notes import sentences, take_notes
 
@@ -94,10 +102,9 @@ def _bounded(lines: Lines) -> list[tuple[str, str]]:
     limit = _MAX_LINE_CHARS
     while sum(min(len(text), limit) for _, text in lines) > _MAX_REQUEST_CHARS:
         limit = limit * 3 // 4
-    masked = ((role, mask_cards(clipped(text, _MAX_SCANNED_CHARS))) for role, text in lines)
     return [
-        (role, clipped(text, min(limit, _MAX_TOOL_CHARS) if role == "tool" else limit))
-        for role, text in masked
+        (role, excerpt(text, min(limit, _MAX_TOOL_CHARS) if role == "tool" else limit))
+        for role, text in lines
     ]
 
 

@@ -10,8 +10,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from refmem.domain.facts.wording import is_chinese
-from refmem.domain.identifiers import mask_cards
-from refmem.domain.replies import clipped, one_line
+from refmem.domain.replies import clipped, excerpt, one_line
 
 _MAX_QUOTE_CHARS = 200
 _MAX_READ_CHARS = 4000  # of one message
@@ -66,7 +65,7 @@ def take_notes(sections: dict[str, list[str]], lines: Sequence[tuple[str, str]])
     """Bring the sections up to date with these lines."""
     for role, text in lines:
         if role in ("user", "assistant"):
-            text = mask_cards(clipped(text, _MAX_READ_CHARS)).replace("’", "'").replace("**", "")
+            text = excerpt(text, _MAX_READ_CHARS).replace("’", "'").replace("**", "")
             said = [s for s in sentences(text) if len(s) > 80 or not _is_courtesy(s)]
             (_hear_user if role == "user" else _hear_assistant)(sections, said)
     for section, most in _KEPT.items():

@@ -17,7 +17,15 @@ from refmem.domain.facts.wording import KEYS, PINNED_KEYS
 from refmem.domain.identifiers import identifiers, mask_cards
 from refmem.domain.policy import DAY_SECONDS, is_number
 from refmem.domain.records import CONFIDENT, EPISODE, Fact, StoredRecord, local_time
-from refmem.domain.replies import answer_in, clipped, json_values, one_line, request, strict_object
+from refmem.domain.replies import (
+    answer_in,
+    clipped,
+    excerpt,
+    json_values,
+    one_line,
+    request,
+    strict_object,
+)
 
 MAX_FACTS = 32  # from one message
 _MAX_NEIGHBOURS = 20
@@ -75,7 +83,7 @@ def extraction_request(
         "known": known,
         "assistant_asked": mask_cards(said.question),
         "said_on": local_time(said.at, said.utc_offset).date().isoformat(),
-        "message": clipped(mask_cards(said.text), _MAX_MESSAGE_CHARS),
+        "message": excerpt(said.text, _MAX_MESSAGE_CHARS),
     }
     return request(f"{prompt or EXTRACTION_PROMPT}\n\n{_FORMAT}", data)
 

@@ -13,7 +13,7 @@ CODES = (
 _COUNTED = (
     r"(?i) ?(?:[个件元块天份台箱次人年]|(?:units?|items?|pieces?|pcs|bucks|pounds|days?|hours?"
     r"|minutes?"
-    r"|times|copies|percent|short|people|guests)\b)"
+    r"|times|copies|percent|grams?|kg|yen|points|miles|short|people|guests)\b)"
 )
 
 

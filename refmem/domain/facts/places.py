@@ -13,9 +13,8 @@ from refmem.domain.facts.words import FUNCTION, NOT_PLACES, REGIONS
 STREET_WORDS = (
     r"\b(?:st(?:reet)?|r(?:oa)?d|ave(?:nue)?|lane|ln|dr(?:ive)?|blvd|boulevard|way|court|ct|place"
     r"|pl|square|terrace|close|crescent|highway|hwy|parkway|circle|row|gardens|parade|trail|loop"
-    r"|plaza|grove|mews|quay|broadway|box|rue|via"
-    r"|calle|jalan|pkwy|view|hill|walk|apt|apartment|flat|unit|suite)\b|(?:stra(?:ss|ß)e|weg"
-    r"|gracht|straat)\b"
+    r"|plaza|grove|mews|quay|broadway|box|rue|via|calle|jalan|pkwy|view|hill|walk|apt|apartment"
+    r"|flat|unit|suite)\b|(?:stra(?:ss|ß)e|weg|gracht|straat)\b"
 )
 _STREET = f"(?i){STREET_WORDS}"
 _SHORTENED = r"(?i)(?:st|rd|ave|dr|blvd|ln|ct|apt|ste|no|mt|ft|[nsew]|p\.o|d\.c)\."
@@ -27,14 +26,13 @@ _NOT_A_NUMBER = (
 _UNIT_ZH = "[省市区县镇乡村路街道巷弄号楼栋幢室苑园厦寓湾城州]|单元|胡同"
 _STOP_ZH = (
     "请|麻烦|帮|我|你|您|电话|手机|收件|联系|邮编|订单|以后|今后|记得|谢谢|想|能不能|可以|能送"
-    "|不是|但|所以|已经"
-    "|这边|那边|这里|那里|这个|附近|就行|就好|是|有没有|的时候|的话|离|[了啦吗呢吧啊呀哦哈]"
-    "|[很好快]?[多几]年"
-    "|住$|去$|来$|的$"
+    "|不是|但|所以|已经|这边|那边|这里|那里|这个|附近|就行|就好|是|有没有|的时候|的话|离"
+    "|[了啦吗呢吧啊呀哦]|哈(?![尔密])|[很好快]?[多几]年|住$|去$|来$|的$"
 )
+_TOWN_ZH = "[一-鿿]{1,3}[山江河湖海川阳安宁德庆乌浩特尔口门岛原坊南北东西昌兴化溪水台泉岭定封]"
 _NOT_HOME_ZH = (
-    "哪|什么|怎么|多少|酒店|宾馆|旅馆|饭店|民宿|客栈|医院$|景[点区]|^[郊市小山]区$|^楼|错"
-    "|^[一这那的]"
+    "哪|什么|怎么|多少|酒店|宾馆|旅馆|饭店|民宿|客栈|医院$|景[点区]|^[郊市小山]区$|^楼"
+    "|^(?:[深大高雪]山|[大苦脑人火]海|[^西]?[门出入路]口)$|错|^[一这那的]"
 )
 
 
@@ -114,7 +112,10 @@ def _chinese(text: str) -> str:
     for part in compiled(r"([一-鿿a-z\d#-]+)[ ,、]{0,2}|[^一-鿿]").finditer(words):
         piece = compiled(_STOP_ZH).split(part[1] or "")[0]
         fits = compiled(rf"{_UNIT_ZH}|{REGIONS}|^[a-z]?\d{{1,4}}(?:-\d+)*$").search(piece)
-        if not fits or (end and compiled(f"(?:{_NOT_HOME_ZH})|[寄送发改住]").search(piece)):
+        town = not end and compiled(_TOWN_ZH).fullmatch(piece)
+        if not (fits or town) or (
+            end and compiled(f"(?:{_NOT_HOME_ZH})|[寄送发改住]").search(piece)
+        ):
             break
         end = part.start() + len(piece)
         if piece != part[1]:

@@ -28,12 +28,11 @@ from refmem.domain.facts.grammar import (
 from refmem.domain.facts.orders import codes
 from refmem.domain.facts.said import ASKED_CHARS, Said
 from refmem.domain.facts.triggers import triggers
-from refmem.domain.identifiers import mask_cards
 from refmem.domain.policy import FactPattern
 from refmem.domain.records import CONFIDENT, EPISODE, Fact
-from refmem.domain.replies import clipped, one_line
+from refmem.domain.replies import clipped, excerpt, one_line
 
-_MAX_CHARS = 32 * 1024
+_MAX_CHARS = 16 * 1024
 _MAX_MATCHES = 50  # of one pattern in one message
 _MAX_ANSWER_CHARS = 200
 _EDGE_CHARS = 500
@@ -61,7 +60,7 @@ class _Claim(NamedTuple):
 
 
 def facts_by_rule(said: Said, patterns: Sequence[FactPattern] = ()) -> list[Fact]:
-    text = mask_cards(clipped(said.text, _MAX_CHARS))
+    text = excerpt(said.text, _MAX_CHARS)
     # The stars of a masked card would go with Markdown's.
     plain = text.replace("****", "....")
     claims = list(_claims(plain))
@@ -87,7 +86,7 @@ def _claims(text: str) -> Iterator[_Claim]:
     ]
     if not sought:
         return
-    text = tidied(text)
+    text = clipped(tidied(text), 2 * _MAX_CHARS)  # one ligature can stand for 18 characters
     words, quoted = folded(text), quotations(text)
     for grammar, kind in sought:
         for frame in grammar.frames[kind]:

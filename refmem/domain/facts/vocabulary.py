@@ -9,13 +9,16 @@ from refmem.domain.facts.grammar import compiled, folded
 
 # A plain tier can stand alone ("I am gold"). The others need a noun ("a regular member").
 _PLAIN = (
-    r"(?:[sv]?vip|v\.i\.p)(?: ?\d\b)?|gold|silver|platinum|diamond|bronze|premium|elite|titanium"
+    r"(?:[sv]?vip|v\.i\.p)(?: ?\d\b)?|gold|silver|plat(?:inum)?|diamond|bronze|premium|elite"
+    r"|titanium"
 )
 OTHER_TIERS = (
     "premier|prime|plus|pro|basic|regular|standard|free|enterprise|business|black|blue|emerald"
     "|ruby|sapphire|executive|super|ultimate|starter|medallion|(?:tier|level) \\d"
 )
-_PLAIN_ZH = "(?:白金|铂金|钻石|黑金|[金银铜黑普钻])卡|白金|铂金|钻石|黑金|黄金|白银|青铜|贵宾|88vip"
+_PLAIN_ZH = (
+    "(?:白金|铂金|钻石|黑金|[金银铜黑普钻])卡|白金|铂金|钻石|黑金|黑钻|黄金|白银|青铜|贵宾|88vip"
+)
 _OTHER_ZH = (
     r"金牌|银牌|铜牌|普通|高级|超级|至尊|尊享|星钻|皇冠|年费|企业|年度|年卡|季卡|月卡|大(?=会员)"
     r"|终身|[一二三四五六]星级?|l?v\d"
@@ -37,6 +40,7 @@ _METHODS = {
     "Visa": "visa(?: credit| debit)?(?: card|信用卡|卡)?",
     "Mastercard": "master ?card",
     "American Express (Amex)": "(?:amex|american express)(?: card)?",
+    "Discover": "discover(?: card)?",
     "credit card": "credit(?: ?cards?)?",
     "debit card": "debit(?: ?cards?)?",
     "gift card": "gift ?cards?",
@@ -51,7 +55,7 @@ _METHODS = {
     "货到付款": "货到付款|到付",
 }
 BRANDS = (
-    "alipay|venmo|zelle|klarna|afterpay|unionpay|revolut|discover|bitcoin|stripe|pix|affirm|paytm"
+    "alipay|venmo|zelle|klarna|afterpay|unionpay|revolut|bitcoin|stripe|pix|affirm|paytm"
     "|skrill|interac|m-?pesa"
 )
 _MEANS = (
@@ -75,9 +79,20 @@ LANGUAGE = (
     "|(?:[英日韩法德俄泰]|西班牙|葡萄牙|意大利|阿拉伯|越南|印尼)[语文])"
 )
 
+# What may follow a complete value in English. "Gold medallist" and "French wine" hold none.
+COMPLETE = (
+    r"(?= ?(?:$|[^a-z0-9 '-]|- )| (?:and|but|so|or|now|not|i|my|we|with|for|in|on|at|as|since|if"
+    r"|when|because|to|over|from|here|too|though|btw|tbh|fyi|lol|please|pls|plz|thanks?|only"
+    r"|instead|again|already|can|could|would|will|should|do|does|is|it|what|where|why|how|last"
+    r"|this|these|today|yesterday|going|whenever|wherever|every|everywhere|all|\w+ly|any|anymore"
+    r"|anyways?|right|always|rather|than|then|most|best|better|like|by|after|until|unless|while"
+    r"|one|the|you|that|who|which|works|suits|just|online|nowadays|myself|otherwise|either|first"
+    r"|haha|ok|okay)\b)"
+)
+
 
 def tier(said: str) -> str:
-    words = folded(said).replace(".", "")
+    words = re.sub(r"\bplat\b", "platinum", folded(said).replace(".", ""))
     return re.sub(r"(?i)[sv]?vip|l?v\d", lambda letters: letters[0].upper(), words.title())
 
 

@@ -17,7 +17,7 @@ CHINESE = Grammar(
     chinese=True,
     frames={kind: (*frames, *CLUES.get(kind, ())) for kind, frames in FRAMES.items()},
     gates={
-        "name": [any_of("叫名姓喊称是下鄙本写")],
+        "name": [any_of("叫名姓喊称是下鄙本写我")],
         "surname": [any_of("姓")],
         "membership_tier": [any_of("员卡金银铜钻宾级 vip svip member membership tier level")],
         "address": [any_of("址住居家搬寄送号栋室楼活 address")],
@@ -56,7 +56,8 @@ CHINESE = Grammar(
         "|(?:如果|要是|假如)[^,]{1,20}(?:而且|并且)$"
     ),
     unasserted_after=(
-        "(?:我|了|的)?(?:[吗么]|呢? ?\\?|的话|的时候|就好了|该?多好|(?:之|以)?后|(?:之|以)前|那会"
+        "(?:[需要得].{0,3}(?:多少|什么|多久|几)|有什么|有啥)"
+        "|(?:我|了|的)?(?:[吗么]|呢? ?\\?|的话|的时候|就好了|该?多好|(?:之|以)?后|(?:之|以)前|那会"
         "|还是|,?(?:对|是)(?:吗|不对|不是|吧\\?)"
         "|吧\\?|了?没有?(?:$|\\?)|(?:用[一-鿿]{2})?怎么[说写])"
     ),

@@ -9,19 +9,16 @@ from refmem.domain.facts.words import GIVEN_NAMES
 
 _KIN = (
     "wife|husband|partner|spouse|(?:girl|boy)?friend|buddy|mate|mom|mum|mother|dad|father|parent"
-    "|son"
-    "|daughter|kid|child|brother|sister|cousin|aunt|uncle|niece|nephew|grand\\w+|boss|manager"
-    "|colleague"
-    "|co-?worker|neighbou?r|roommate|client|customer|assistant|ex|fianc\\w+|dog|cat|recipient"
-    "|passenger"
-    "|hotel|restaurant|store|shop|company|office|character"
+    "|son|daughter|kid|child|brother|sister|cousin|aunt|uncle|niece|nephew|grand\\w+|boss|manager"
+    "|colleague|co-?worker|neighbou?r|roommate|client|customer|assistant|ex|fianc\\w+|dog|cat"
+    "|recipient|passenger|hotel|restaurant|store|shop|company|office|character"
 )
 _SAYS = (
     r"(?:sa(?:id|ys|ying)|t(?:old|ells) (?:me|us)|wr(?:ote|ites)|claim(?:s|ed)|think(?:s)|thought"
     r"|reads|asked|texted|goes|was like|insists|assumed?s?)"
 )
 _PLAIN = (
-    "vip vips svip vvip p gold silver platinum diamond bronze premium elite titanium member"
+    "vip vips svip vvip p gold silver plat platinum diamond bronze premium elite titanium member"
     " membership"
 )
 _LIVING = "live lived living reside residing resident based located moved relocated settled home"
@@ -35,7 +32,9 @@ ENGLISH = Grammar(
     gates={
         "name": [
             any_of(
-                PROPER_NOUN, GIVEN_NAMES, "name names named call calls called known go dr mr mrs ms"
+                PROPER_NOUN,
+                GIVEN_NAMES,
+                "name nickname names named call calls called known go dr mr mrs ms",
             )
         ],
         "surname": [any_of("name names surname")],
@@ -55,8 +54,8 @@ ENGLISH = Grammar(
             any_of(
                 _PAYING,
                 BRANDS,
-                "card cards credit debit cod transfer transfers wire invoice invoiced crypto check"
-                " cheque ach sepa upi mpesa pesa",
+                "discover card cards credit debit cod transfer transfers wire invoice invoiced"
+                " crypto check cheque ach sepa upi mpesa pesa",
             ),
             any_of(
                 _PAYING,
@@ -74,9 +73,8 @@ ENGLISH = Grammar(
     },
     first_person=r"\b(?:i|we|me|my|our)\b",
     other_person=(
-        r"(?<!for )(?<!to )(?<!with )(?<!from )"
-        rf"\b(?:(?:my|our|a|the) (?:\w+ )?(?:{_KIN})s?\b|he\b|she\b|someone\b|somebody\b"
-        r"|(?:passenger|recipient)s?(?: \w+)?:)"
+        rf"(?<!for )(?<!to )(?<!with )(?<!from )\b(?:(?:my|our|a|the) (?:\w+ )?(?:{_KIN})s?\b|he\b"
+        r"|she\b|someone\b|somebody\b|(?:passenger|recipient)s?(?: \w+)?:)"
     ),
     new_scope=r"\b(?:but|however|anyways?|actually|in reality|really though)\b|;",
     clause_break=(
@@ -85,61 +83,55 @@ ENGLISH = Grammar(
     ),
     unclaimed=(
         r"\b(?:not(?! forget)|no|never|cannot|can'?t|won'?t|unable|neither|nor|without|except"
-        r"|instead of|than"
-        r"|hate|dislike|avoid\w*|stop\w*|quit|remov\w+|delet\w+|cancel\w*|lost|was|were|used to"
-        r"|had been"
-        r"|previous\w*|former\w*|old|if(?! you (?:could|can|would))|unless|whether|until"
-        r"|wish(?! to)|might|thinking|consider\w*|planning"
-        r"|who|going to|about to|heard|wonder\w*|why|how|what|which|where|his|her|their|wrong\w*"
-        r"|accident\w*"
-        r"|mistake\w*|(?:most|some|many|other) people|everyone)\b.*§"
-        r"|§(?: \w+){0,3} (?:(?:is|are|does|do|did|has|will) not|never|no longer|any ?more|was"
-        r"|were|used to"
-        r"|wrong|fail\w*|declin\w+|reject\w+|expir\w+|lapsed|ended|broken|sucks|next (?:week|month"
-        r"|year)|someday|one day|soon)\b"
-        rf"|\b(?:(?:my|our|a) (?:\w+ )?(?:{_KIN})s?|he|she)\b(?<!our company)"
-        r"|^(?!.*(?:\b(?:can|could|would|will) (?:you|u|we)|(?:can|could|may) i (?:get|have|be)"
-        r"|possible to|any chance|mind if|\bplease)\b)"
-        r"(?:.*\?$|(?:am|is|are|do(?! not)|does|did|can|should|will|would(?! (?:like|love|prefer"
-        r"|rather|appreciate|be)))\b)"
+        r"|instead of|than|hate|dislike|avoid\w*|stop\w*|quit|remov\w+|delet\w+|cancel\w*|lost"
+        r"|was|were|used to|had been|previous\w*|former\w*|old|if(?! you (?:could|can|would))"
+        r"|unless|whether|until|wish(?! to)|might|thinking|consider\w*|planning|who|going to"
+        r"|about to|heard|wonder\w*|why|how|what|which|where|his|her|their|wrong\w*|accident\w*"
+        r"|mistake\w*|(?:most|some|many|other) people|everyone)\b.*§|^(?:your|the (?:site|website"
+        r"|app))\b|§(?: \w+){0,3} (?:(?:is|are|does|do|did|has|will) not|never|no longer"
+        r"|any ?more|was|were|used to|wrong|fail\w*|declin\w+|reject\w+|expir\w+|lapsed|ended"
+        r"|broken|sucks|next (?:week|month|year)|someday|one day|soon)\b|\b(?:(?:my|our|a) "
+        rf"(?:\w+ )?(?:{_KIN})s?|he|she)\b(?<!our company)|^(?!.*(?:\b(?:can|could|would"
+        r"|will) (?:you|u|we)|(?:can|could|may) i (?:get|have|be)|(?:possible|ok|okay|alright) "
+        r"(?:to|if)|any chance|mind if|\bplease)\b)(?:.*\?$|(?:am|is|are|do(?! not)|does|did|can"
+        r"|should|will|would(?! (?:like|love|prefer|rather|appreciate|be)))\b)"
     ),
     conditional=(
         r"\b(?:if|once|unless|when(?! it comes))\b(?! (?:(?:it|that) (?:helps|matters)|possible"
-        r"|you (?:can|could|do not mind)"
-        r"|(?:i )?(?:pay|shop|buy|check)))[^.!?\n]*$"
+        r"|you (?:can|could|do not mind)|(?:i )?(?:pay|shop|buy|check)))[^.!?\n]*$"
     ),
     unreal_before=(
-        r"\b(?:suppos(?:e|ing)|imagine|pretend\w*|assum(?:e|ing)|hypothetical\w*|let'?s say|what if"
-        r"|role[ -]?play|for (?:example|instance)|e\.g|example|sample|translate|how (?:do \w+"
-        r"|to) say"
-        r"|(?:sentence|phrase|story|novel|poem|script|song|dream\w*|template|lyrics?)\b)"
-        r"|(?:^|, )say\b|\b(?:he|she|friend|wife|husband|mom|mum|dad|sister|brother|boss|someone"
-        rf"|colleague|guy|customer) (?:\w+ )?{_SAYS}\b(?:[,:] ?| )(?:\w+ )?$|\b(?:lost"
-        r"|cancell?ed) $"
+        r"\b(?:suppos(?:e|ing)|imagine|pretend\w*|assum(?:e|ing)|hypothetical\w*|let'?s say"
+        r"|what if|role[ -]?play|for (?:example|instance)|e\.g|example|sample|translate"
+        r"|how (?:do \w+|to) say|(?:sentence|phrase|story|novel|poem|script|song|dream\w*"
+        r"|template|lyrics?)\b)|(?:^|, )say\b|\b(?:he|she|friend|wife|husband|mom|mum|dad|sister"
+        rf"|brother|boss|someone|colleague|guy|customer) (?:\w+ )?{_SAYS}\b(?:[,:] ?| )(?:\w+ )?$"
+        r"|\b(?:lost|cancell?ed) $"
     ),
     unasserted_before=(
         r"\b(?:if|unless|whether|once|when|whenever|until|before|in case|as soon as|provided|wish"
-        r"|hope"
-        r"|hoping|hopefully|(?:not|never) (?:think|believe|say|said|saying|sure|true|mean|like)"
-        r"|doubt|(?:do|did|can|could|should|would|will|shall|may|must|am|have|are|is|was|where"
-        r"|how)(?: not)?"
-        r"|(?:does|would) (?:that|this|it) mean|(?:is|was) it true|you think|(?<!\bi )"
-        rf"(?<!\bi already )(?<!\bi just ){_SAYS}:?,?)"
-        r" (?:that |only )?$|\b(?:if|wish) [^,]{1,60} and $|\bif [^,]{1,60}, $(?<!, )"
+        r"|hope|hoping|hopefully|(?:not|never) (?:think|believe|say|said|saying|sure|true|mean"
+        r"|like)|doubt|(?:do|did|can|could|should|would|will|shall|may|must|am|have|are|is|was"
+        r"|where|how)(?: not)?|(?:does|would) (?:that|this|it) mean|(?:is|was) it true|you think|"
+        rf"(?<!\bi )(?<!\bi already )(?<!\bi just ){_SAYS}:?,?) (?:that |only )?$|\b(?:if"
+        r"|wish) [^,]{1,60} and $|\bif [^,]{1,60}, $(?<!, )"
     ),
     unasserted_after=(
         r"(?: now| yet| then| still| already)?(?: ?\?|,? (?:right|correct|no|or not|or what) ?\?"
         r"|,? (?:am|are|is|do) (?:not )?(?:i|it)(?: not)? ?(?:\?|$))"
     ),
-    request=r"\b(?:can|could|would|will) (?:you|u|we|i)\b|\byou could\b|\bplease\b",
+    request=(
+        r"\b(?:can|could|would|will) (?:you|u|we|i)\b|\byou could\b|\bmind if\b|\b(?:possible|ok"
+        r"|okay|alright) (?:to|if)\b|\bplease\b"
+    ),
     factive_before=(
         r"\b(?:(?:know|realise|realize|aware|matter|help|count|forget|mention)(?: that)?|(?:see"
         r"|remember) that) $"
     ),
     disowned_before=(
         r"(?:(?<!has )(?<!did )(?<!why is )\bnot|\w's(?: \w+)?|\w+s'|\b(?:his|her|their)(?: \w+)?"
-        r"|\b(?:treat\w*|count|qualify|same|such|up|register|join|well)(?: me)?"
-        r"|\b(?:phone|tracking|total|price|code|zip)(?: \w+)? (?:for|of|on) (?:the|this|that)) $"
+        r"|\b(?:treat\w*|count|qualify|same|such|sign\w* up|register|join|well)(?: me)?|\b(?:phone"
+        r"|tracking|total|price|code|zip)(?: \w+)? (?:for|of|on) (?:the|this|that)) $"
     ),
     denied_before=(
         r"(?:\b(?:not|never|no longer|used to|cannot|can't|won't|was|were|if|wish)\b(?: \w+){0,2}"
@@ -147,25 +139,23 @@ ENGLISH = Grammar(
     ),
     retracted_after=(
         r"[^.!?\n]{0,20}?[,.!? -]+(?:just kidding|jk\b|kidding|just joking|i wish[.!]*$"
-        r"|not really[.!]*$|in my dreams)"
-        r"| (?:is|was) not (?:mine|my)\b| belongs to (?!me)| is (?:my \w+'s|his|hers)\b"
+        r"|not really[.!]*$|in my dreams)| (?:is|was) not (?:mine|my)\b| belongs to (?!me)| is "
+        r"(?:my \w+'s|his|hers)\b"
     ),
     hedged_before=(
         r"\b(?:i (?:think|believe|guess|suppose|reckon)|maybe|perhaps|probably|possibly|might be"
-        r"|may be"
-        r"|(?:i|we) should be|pretty sure|fairly sure|apparently|iirc|seems? like|looks like"
-        r"|(?:remember|recall) (?:correctly|right),?)\b[^,]{0,60}$"
+        r"|may be|(?:i|we) should be|pretty sure|fairly sure|apparently|iirc|seems? like"
+        r"|looks like|(?:remember|recall) (?:correctly|right),?)\b[^,]{0,60}$"
     ),
     hedged_after=(
         r"[,. (]+(?:i (?:think|believe|guess)(?! [a-z])|maybe\W*$|probably\W*$|or something|iirc"
-        r"|or (?:maybe )?"
-        rf"{PLAIN_TIER}|(?:but )?(?:i am )?not (?:\w+ )?sure(?: though)?\W*$|if i (?:remember"
-        r"|recall))"
+        rf"|or (?:maybe )?{PLAIN_TIER}|(?:but )?(?:i am )?not (?:\w+ )?sure(?: though)?\W*$"
+        r"|if i (?:remember|recall))"
     ),
     questions={
         "name": (
-            r"your (?:full |first |first and last )?name|(?:call|address) you\b(?! (?:back|at|on))"
-            r"|who (?:am i|i am|is this)",
+            r"your (?:full |first |first and last )?name|what name|(?:call|address) you\b"
+            r"(?! (?:back|at|on))|who(?:m)? (?:am i|i am|is this|do i have)",
             "my name is ",
         ),
         "surname": (r"your (?:last |family |sur)name", "my surname is "),
@@ -175,9 +165,8 @@ ENGLISH = Grammar(
         ),
         "address": (
             r"(?<!mail )(?<!billing )(?<!ip )(?<!web )(?<!\bi )(?<!to )address(?! (?:you|the|this"
-            r"|these|any|it)\b)|mailing address"
-            r"|where (?:do you live|are you (?:based|located))|where \w+ (?:we|i|you like \w+) "
-            r"(?:ship|send|deliver)",
+            r"|these|any|it)\b)|mailing address|where (?:do you live|are you (?:based|located))"
+            r"|where \w+ (?:we|i|you like \w+) (?:ship|send|deliver)",
             "i live in ",
         ),
         "payment_method": (
@@ -199,10 +188,9 @@ ENGLISH = Grammar(
     ),
     answer_opening=(
         r"(?:(?:sure|yes|yeah|yep|ok|okay|oh|um+|uh+|well|of course|hi|hello|no|sorry|and|it is"
-        r"|that is"
-        r"|this is|here it is|here you go|i think|i believe|maybe|probably|just|usually"
-        r"|that would be"
-        r"|it should be|the number is|i am(?: in| at| on)?|in|at|to|\d\.)(?:[ ,.!:-]+|$)){0,5}"
+        r"|that is|this is|here it is|here you go|i think|i believe|maybe|probably|just|usually"
+        r"|that would be|it should be|the number is|mine|i am(?: in| at| on)?|in|at|to|\d\.)"
+        r"(?:[ ,.!:-]+|$)){0,5}"
     ),
     agreement=(
         r"(?:yes|yeah|yep|yup|correct|that is (?:right|correct|me)|i am|i do|it is)"

@@ -3,71 +3,55 @@
 from refmem.domain.facts.grammar import Frame
 from refmem.domain.facts.orders import CODE, CODES
 from refmem.domain.facts.places import STREET_WORDS, street_address
-from refmem.domain.facts.vocabulary import LANGUAGE, METHOD, PLAIN_TIER, TIER
+from refmem.domain.facts.vocabulary import COMPLETE, LANGUAGE, METHOD, PLAIN_TIER, TIER
 
-# The value must not be describing the next word, as in "French wine" and "a silver Honda".
-_ALONE = (
-    r"(?= ?(?:$|[^a-z0-9 '-]|- )| (?:and|but|so|or|now|not|i|my|we|with|for|in|on|at|as|since|if"
-    r"|when|because"
-    r"|to|over|from|here|too|though|btw|tbh|fyi|please|pls|thanks|only|instead|again|already|is"
-    r"|works|would|suits|last|this"
-    r"|these|today|yesterday|going|whenever|every|all|\w+ly|always|rather|than|most|best|better"
-    r"|like|by|lol|then)\b)"
-)
 _HABIT = (
     r"\b(?:prefer\w*|rather|always|usual\w*|normal\w*|general\w*|typical\w*|most(?:ly| of the time"
-    r"| comfortable)|mainly|only|exclusively"
-    r"|go-to|default|primary|favou?rite|(?:of|first) choice|stick\w*|tend|habit|from now on"
-    r"|going forward|in (?:the )?future|every ?(?:time|thing)|these days|nowadays"
-    r"|best|better|happier|happiest|easier|easiest|comfortable|convenient|suits|all (?:of )?my"
-    r"|whenever|where possible)\b"
+    r"| comfortable)|mainly|only|exclusively|go-to|default|primary|favou?rite|(?:of|first) choice"
+    r"|stick\w*|tend|habit|from now on|going forward|in (?:the )?future|every ?(?:time|thing)"
+    r"|these days|nowadays|best|better|happier|happiest|easier|easiest|comfortable|convenient"
+    r"|suits|all (?:of )?my|whenever|where possible)\b"
 )
 
 _RANK = (
-    r"(?:members?(?:hip)?|status|tier|level|plan|subscri(?:ber|ption)|program\w*|club|card ?holder"
-    r"|fl[yi]er)"
+    r"(?:members?(?:hip)?|status(?: holder)?|tier|level|plan|subscri(?:ber|ption)|program\w*|club"
+    r"|card ?holder|fl[yi]er)"
 )
 _HOLDER = r"(?:customers?|clients?|user|account|guest|shopper|buyer|patron|travell?er)"
 _SCHEME = r"(?:[ -](?:loyalty|rewards?|club|frequent|card|tier|level|status)){0,2}"
 _MINE = (
     r"\b(?:i|we)\b.*\b(?:am|are|have|hold|had|got|been|belong|enrolled|joined|qualified|reached"
-    r"|pay|paying"
-    r"|subscribed?|purchased|bought|renewed|upgraded|use|earned|keep|using|carry|maintain|enjoy"
-    r"|retain|attained|achieved|obtained|received|signed up|chose|took|switched)\b"
-    r"(?: (?!\w+ing )[\w-]+){0,4} §"
-    r"|\b(?:my|our) (?:\w+ )?(?:account|profile|card|app|status|tier|level|membership|plan|company"
-    r"|team)\b"
-    r".*\b(?:is|has|says|shows?|reads|lists me as|to)(?: \w+){0,2} §"
-    r"|\b(?:made|for making|gave|granted|awarded|put|have|got|(?:upgrad|mov|bump|promot)(?:ed"
-    r"|ing)) (?:me|us)\b(?: \w+){0,3} §"
-    r"|\byou are \w+ing (?:to|with) an? (?:\w+ )?§"
+    r"|pay|paying|subscribed?|purchased|bought|renewed|upgraded|use|earned|keep|using|carry"
+    r"|maintain|enjoy|retain|attained|achieved|obtained|received|signed up|chose|took|switched)\b"
+    r"(?: (?!\w+ing )[\w-]+){0,4} §|\b(?:my|our) (?:\w+ )?(?:account|profile|card|app|status|tier"
+    r"|level|membership|plan|company|team|organi[sz]ation|business|firm)\b.*\b(?:is|has|says"
+    r"|shows?|reads|lists me as|to)(?: \w+){0,2} §|\b(?:made|for making|gave|granted|awarded|put"
+    r"|have|got|(?:upgrad|mov|bump|promot)(?:ed|ing)) (?:me|us)\b(?: \w+){0,3} §|\byou are \w+ing "
+    r"(?:to|with) an? (?:\w+ )?§"
 )
 _FRAGMENT = (
-    r"^(?:(?:an?|just|been|still|now|also|fyi|btw|ps:?|proud|loyal|happy|current|on|the"
-    r"|long[ -]?\w+|\w+[ -]years?) )*"
-    r"§(?: (?:here|btw|fyi|too|now|since \w+|for (?:\w+ ){0,3}\w+|of \w+ years"
-    r"|with you(?: guys)?))*$"
+    r"^(?:(?:an?|just|been|still|now|also|(?:fyi|btw|ps|note):?|proud|loyal|happy|current|on|the"
+    r"|long[ -]?\w+|\w+[ -]years?) )*§(?: (?:here|btw|fyi|too|now|since \w+|for (?:\w+ ){0,3}\w+"
+    r"|of \w+ years|with you(?: guys)?))*$"
 )
 _NOT_HELD = (
     r"\b(?:about|regarding|interest\w*|curious|looking|away|short|close|almost|nearly|eligible"
-    r"|enough|towards?"
-    r"|want\w*|like|need|trying|hop\w+|aiming|buying|applying|applied|waiting|offer\w*|invit\w+"
-    r"|see\w*|saw|read"
-    r"|question|can|could|will|would|please|be|become|becoming|get|getting|from|for an?|asking"
-    r"|comparing|between|trial)\b.*§"
-    r"|§ (?:or|for (?:my|a friend|him|her))\b|§.* (?:before|once|ago|back then|in the past)\b"
+    r"|enough|towards?|want\w*|like|need|trying|hop\w+|aiming|buying|applying|applied|waiting"
+    r"|offer\w*|invit\w+|see\w*|saw|read|question|can|could|will|would|please|be|become|becoming"
+    r"|get|getting|from|for an?|asking|comparing|between|trial)\b.*§|§ (?:or|for (?:my|a friend"
+    r"|him|her))\b|§.* (?:before|once|ago|back then|in the past)\b"
 )
 _TIER = (
     Frame(
         rf"\b(?!(?<!\bthe )(?<!\byour )business plan)(?P<v>{PLAIN_TIER}(?={_SCHEME} {_HOLDER})"
-        rf"|{TIER}(?={_SCHEME}[ -]{_RANK}))"
-        rf"{_SCHEME}[ -](?:{_RANK}|{_HOLDER})(?: (?:customer|member))?{_ALONE}",
+        rf"|{TIER}(?={_SCHEME}[ -]{_RANK})){_SCHEME}[ -](?:{_RANK}|{_HOLDER})(?: (?:customer"
+        rf"|member))?{COMPLETE}",
         cue=f"{_MINE}|{_FRAGMENT}",
         veto=_NOT_HELD,
     ),
-    Frame(rf"\b(?P<v>[sv]?vip|premium){_ALONE}", cue=rf"{_MINE}|^been §", veto=_NOT_HELD),
+    Frame(rf"\b(?P<v>[sv]?vip|premium){COMPLETE}", cue=rf"{_MINE}|^been §", veto=_NOT_HELD),
     Frame(
-        rf"\b(?P<v>{PLAIN_TIER}){_ALONE}",
+        rf"\b(?P<v>{PLAIN_TIER}){COMPLETE}",
         cue=rf"{_MINE}|^been §",
         veto=_NOT_HELD,
         topic=(
@@ -84,10 +68,10 @@ _ALSO_WORDS = (
 )
 _LIKED = (
     rf"(?:{_HABIT}|\b(?:i|we) (?:really |just )?(?:like|love|swear by|am all about|go (?:with"
-    r"|for)))(?: \w+){0,5} §"
-    rf"|§(?: \w+){{0,4}} {_HABIT}|\bnow (?:it is|i use) §|\b(?:all|any|every|future) "
-    r"(?:\w+ ){0,4}(?:billed|charged|paid|go|goes|put)(?: \w+){1,2} §|\b(?:i|we) (?:pay"
-    r"|settle|buy)(?: \w+){1,5} §"
+    r"|for))|\b(?:keep|continue|carry on) (?:paying|using))(?: \w+){0,5} §|§(?: \w+){0,4} "
+    rf"{_HABIT}|§ is how (?:\w+ ){{1,3}}pays?\b|\bnow (?:it is|i use) §|\b(?:all|any|every"
+    r"|future) (?:\w+ ){0,4}(?:billed|charged|paid|go|goes|put)(?: \w+){1,2} §|\b(?:i|we) "
+    r"(?:pay|settle|buy)(?: \w+){1,5} §"
 )
 _NOT_PAYING = (
     r"§ (?:\w+ly |always |only )(?!works (?:best|better|for me)|is|please)[a-z]+|\b(?:you|your"
@@ -96,12 +80,12 @@ _NOT_PAYING = (
 _PAYMENT = (
     Frame(
         rf"\b(?!{_ALSO_WORDS}\b(?<!\bcash(?= on delivery| app)))(?P<v>{METHOD})(?: account)?"
-        rf"{_ALONE}",
+        rf"{COMPLETE}",
         cue=_LIKED,
         veto=_NOT_PAYING,
     ),
     Frame(
-        rf"\b(?P<v>{METHOD}){_ALONE}",
+        rf"\b(?P<v>{METHOD}){COMPLETE}",
         cue=(
             rf"^(?=.*(?:{_LIKED}))(?:.*\b(?:by|via|through|use|using|on"
             r"|pay(?:ing)?(?: \w+){0,3}) (?:my |an? )?§|(?:(?:keep|make) )?(?:my )?§ (?:is|as"
@@ -111,7 +95,7 @@ _PAYMENT = (
         topic=rf"{_PAYING}|default|transfer|(?:credit|debit) card|cash|visa",
     ),
     Frame(
-        rf"\b(?P<v>{METHOD}){_ALONE}",
+        rf"\b(?P<v>{METHOD}){COMPLETE}",
         cue=(
             rf"^(?=.*(?:{_LIKED})).*\b(?:with|(?:stick|switch|bill|charg|default)\w* to|do|like"
             r"|prefer|be|is|my) §"
@@ -120,7 +104,7 @@ _PAYMENT = (
         topic=rf"{_PAYING}|(?:credit|debit) card|(?:with|prefer|my) visa",
     ),
     Frame(
-        rf"\b(?P<v>{METHOD}){_ALONE}",
+        rf"\b(?P<v>{METHOD}){COMPLETE}",
         cue=r"^(?:just |only )?§(?: please| only| for me)?$",
         topic=r"\b(?:(?:as|like) (?:always|usual)|for me|every time)\b",
     ),
@@ -132,28 +116,27 @@ _PAYMENT = (
 
 _TALKING = (
     r"\b(?:repl(?:y|ies|ying)|respon\w+|answer\w*|speak\w*|talk\w*|writ(?:e|ing)|chat\w*"
-    r"|communicat\w+|continu\w+|conversation"
-    r"|e-?mails?|messages?|support|help|correspond\w+|notifications?|keep (?:it|this|things)"
-    r"|do this|carry on)\b"
+    r"|communicat\w+|continu\w+|conversation|e-?mails?|messages?|support|help|correspond\w+"
+    r"|notifications?|keep (?:it|this|things)|do this|carry on)\b"
 )
 _WANTED = (
-    r"\b(?:please|pls|appreciate|would (?:like|love)|want|need|mind|possible to|any chance|(?:can"
-    r"|could|would) (?:you|u|we|i)|let'?s)\b|^(?:just )?(?:keep|talk|send|answer|reply|respond)\b"
+    r"\b(?:please|pls|appreciate|would (?:like|love)|want|need|mind|(?:possible|ok|okay"
+    r"|alright) (?:to|if)|any chance|(?:can|could|would) (?:you|u|we|i)|let'?s)\b|^(?:just )?"
+    r"(?:keep|talk|send|answer|reply|respond)\b"
 )
 _NOT_TALKING = (
     r"\b(?:translat\w+|say|word|learn\w*|stud\w+|teach\w*|practi[cs]\w+|improv\w+|class\w*"
-    r"|lessons?|course|order\w*|eat\w*|cook\w*"
-    r"|food|dinner|cuisine|watch\w*|subtitles|songs?|poem|essay|story|letter|article|books?|names?"
-    r"|degree|grades?)\b"
-    r"|\b(?:write|draft|compose) (?:me )?(?:an?|some|\d+) |\bmy §|\bthe §|\b(?:am|are) (?:\w+ )?§"
-    r"|§ is (?:the )?only"
+    r"|lessons?|course|order\w*|eat\w*|cook\w*|food|dinner|cuisine|watch\w*|subtitles|songs?|poem"
+    r"|essay|story|letter|article|books?|names?|degree|grades?)\b|\b(?:write|draft|compose) "
+    r"(?:me )?(?:an?|some|\d+) |\bmy §|\bthe §|\b(?:am|are) (?:\w+ )?§|§ is (?:the )?only"
 )
 _LANGUAGE = (
     Frame(
-        rf"\b(?P<v>{LANGUAGE}){_ALONE}",
+        rf"\b(?P<v>{LANGUAGE}){COMPLETE}",
         cue=(
-            rf"^(?=.*{_TALKING})(?=.*(?:{_WANTED}|{_HABIT})).*\b(?:in|to|use|using) §"
-            rf"|^(?=.*{_HABIT})(?:.*\b(?:i|me|my)\b|(?:\w+ )?§(?: \w+){{0,4}}$)"
+            rf"^(?=.*{_TALKING})(?=.*(?:{_WANTED}|{_HABIT})).*\b(?:in|to|use|using"
+            rf"|speak(?<!you speak)|speaking) §|^(?=.*{_HABIT})(?:.*\b(?:i|me|my)\b|(?:\w+ )?§"
+            r"(?: \w+){0,4}$)"
         ),
         veto=_NOT_TALKING,
     ),
@@ -166,9 +149,8 @@ _STREET = (
 )
 _ELSEWHERE = (
     r"\b(?:work\w*|office|store|shop|branch|warehouse|hotel|billing|returns?|label|gift|pick\w*"
-    r"|meet\w*|staying|visiting|driver|courier"
-    r"|(?<!be )(?:delivered|shipped|sent)|went|left|lived|from|moving|buy\w*|rent\w*|sell\w*|your"
-    r"|e-?mail)\b.*§"
+    r"|meet\w*|staying|visiting|driver|courier|(?<!be )(?:delivered|shipped|sent)|went|left|lived"
+    r"|from|moving|buy\w*|rent\w*|sell\w*|your|e-?mail)\b.*§"
 )
 _ADDRESS = (
     Frame(
@@ -177,8 +159,8 @@ _ADDRESS = (
         cue=(
             r"\b(?:address|home|(?:new|my|our) (?:place|house|flat|apartment)|(?:(?:i|we|am"
             r"|are)(?: \w+)? |^(?:now )?)(?:live|living|stay)|(?:find|reach) me|am in (?:apartment"
-            r"|apt|flat|unit)|deliveries|(?:my|our) (?:orders|packages|parcels|mail|post|stuff)"
-            r"|(?:future|all(?: my)?) (?:orders|packages|parcels|mail)|from now on|going forward)\b"
+            r"|apt|flat|unit)|deliveries|(?:my|our) (?:orders|packages|parcels|mail|post|stuff)|"
+            r"(?:future|all(?: my)?) (?:orders|packages|parcels|mail)|from now on|going forward)\b"
         ),
         veto=_ELSEWHERE,
     ),
@@ -188,9 +170,9 @@ _ADDRESS = (
         cue=r"^(?:(?:\w+ ){0,3}(?:is|at|be|to|use|now):? |\w+: )?§",
         veto=_ELSEWHERE,
         topic=(
-            r"\b(?:(?:my|our|new|shipping|delivery) address|address (?:you have|on file"
-            r"|is (?:wrong|old)|(?:has )?change)\w*|(?<!has )moved|(?:new|my|our) (?:place|home"
-            r"|house))\b"
+            r"\b(?:(?:my|our|new|shipping|delivery) address|chang\w+ address|address (?:you have"
+            r"|on file|is (?:wrong|old)|(?:has )?change)\w*|(?<!has )moved|(?:new|my|our) (?:place"
+            r"|home|house))\b"
         ),
     ),
     Frame(
@@ -207,10 +189,9 @@ _ADDRESS = (
 
 _OTHER_NUMBER = (
     r"\b(?:phone|mobile|cell|tel|call|text|fax|zip|post\w*|tracking|ticket|case|invoice|account"
-    r"|user|member\w*|customer|card|flight"
-    r"|model|sku|item|product|part|serial|coupon|promo|voucher|discount|error|total|price|amount"
-    r"|apt|unit|suite|box|room|issue|pr"
-    r"|booking|reservation|e-?mail(?! says)|pin|password|like|his|her|their)\b.{0,40}§|\w's .*§"
+    r"|user|member\w*|customer|card|flight|model|sku|item|product|part|serial|coupon|promo|voucher"
+    r"|discount|error|total|price|amount|apt|unit|suite|box|room|issue|pr|booking|reservation"
+    r"|e-?mail(?! says)|pin|password|like|his|her|their)\b.{0,40}§|\w's .*§|(?:status|code) §"
 )
 _NUMBERED = rf"(?<![\w$£€.@/-])(?<!\d,)(?=[a-z\d-]{{5}})(?=[a-z\d-]{{0,12}}\d{{3}})(?P<v>{CODES})"
 _ORDER = (
@@ -227,8 +208,8 @@ _ORDER = (
             r"(?:#|\b(?:number|no|id|ref|reference)\b.{0,24}|\border\b.{0,40}\bis "
             r"|\borders?\b.{0,40}(?:\(|: ?)|\b(?:cancel|return|track|check|find|refund|about"
             r"|regarding|re:?|(?:update|status|news|check\w*|up|on|problem|issue|help|wrong"
-            r"|happened|waiting) (?:on|of|for|with|to)|where is|look up) |^(?:(?:it|that|the other"
-            r"|the \w+ one|other one) )?is )§"
+            r"|happened|waiting) (?:on|of|for|with|to)|where is|look up|(?:items?|things?|parts?) "
+            r"(?:from|in|of)) |^(?:(?:it|that|the other|the \w+ one|other one) )?is )§"
         ),
         veto=_OTHER_NUMBER,
         topic=r"(?<!\bin )\b(?:orders?|ordered|purchased?|receipt|bought)\b",

@@ -4,13 +4,12 @@ from refmem.domain.facts.grammar import Frame
 from refmem.domain.facts.names import announced_name, bare_name, full_name, known_name, signature
 from refmem.domain.facts.orders import CODE, CODES
 from refmem.domain.facts.places import named_place, place, street_address
-from refmem.domain.facts.vocabulary import LANGUAGE, METHOD, PLAIN_TIER, TIER
+from refmem.domain.facts.vocabulary import COMPLETE, LANGUAGE, METHOD, PLAIN_TIER, TIER
 
 _ADVERBS = (
     r"(?:(?:also|still|now|just|already|actually|currently|recently|finally|really|definitely"
     r"|officially|always|usually|normally|generally|typically|mostly|mainly|only|ever|often"
-    r"|honestly"
-    r"|much|strongly|both|since|indeed|in fact|literally|probably|maybe|do|tend to"
+    r"|honestly|much|strongly|both|since|indeed|in fact|literally|probably|maybe|do|tend to"
     r"|happen to) ){0,3}"
 )
 _OPENS = (
@@ -29,17 +28,6 @@ _IS = (
     rf"|\? (?:it is )?(?=\w+(?: \w+)?\W*$)){_ADVERBS}"
 )
 _REST = r'"?(?=(?P<v>(?s:.){1,140}))'
-# What may follow a complete value. "Gold medallist" and "French wine" hold none.
-_DONE = (
-    r"(?= ?(?:$|[^a-z0-9 '-]|- )| (?:and|but|so|or|now|not|i|my|we|with|for|in|on|at|as|since|if"
-    r"|when"
-    r"|because|to|over|from|here|too|though|btw|please|pls|plz|thanks|only|instead|again|already"
-    r"|can"
-    r"|do|does|is|it|what|where|why|how|last|this|these|today|yesterday|going|whenever|every|all"
-    r"|\w+ly"
-    r"|anymore|any|right|actually|always|rather|most|lol|by|after|one|tbh|fyi|the|you|that|who"
-    r"|which|thank)\b)"
-)
 _GREETING = (
     r"\b(?:hi|hello|hey|hiya|yo|howdy|greetings|morning|afternoon|evening)(?: there| again"
     r"| team)?[,.! -]{1,3}"
@@ -49,43 +37,44 @@ _FROM = r"(?:from [^,.!?\n]{1,40}? )?"
 _STANDING = r"(?:from now on|going forward|in (?:the )?future|always|by default|every time)"
 _ASK = (
     rf"(?:{_OPENS}|\b(?:(?:can|could|would|will) (?:you|u|we)|you (?:can|may|should)|you to|let'?s"
-    rf"|(?:if|chance|maybe) (?:you|we) (?:could |can )?|{_STANDING}) ?)(?:(?:please|just|always"
-    r"|only|kindly) ){0,2}"
+    rf"|(?:mind if|if|chance|maybe) (?:you|we) (?:could |can )?|{_STANDING}) ?)(?:(?:please|just"
+    r"|always|only|kindly) ){0,2}"
 )
 _CHANGE = (
     rf"(?:{_ASK}|{_I_DID}(?:(?:want|need|would like) to )?|\bcan i )(?:chang|updat|set|switch"
     r"|correct)(?:ed?)?"
 )
 
+_WORD = r"[^\s,.!?]{1,30}"
 _PRESENT = r"(?:here|speaking|writing|calling|checking in|following up|reaching out|this side)\b"
 _NAME = (
     Frame(
         rf"(?:{_MY}|(?:^|{_GREETING}|btw,? |- )the |{_OPENS}{_BRIEF})(?:(?:full|first|real|legal"
-        rf"|preferred|new|given|customer|contact) )?name{_IS}"
-        rf"(?:not \w+,? (?:it is|but) )?{_REST}",
+        rf"|preferred|new|given|customer|contact) )?(?:nick)?name{_IS}(?:not \w+,? (?:it is"
+        rf"|but) )?{_REST}",
         announced_name,
         needs="name",
     ),
     Frame(
         rf"(?:{_ASK}|\b(?:people|friends|everyone|everybody|they|free to|i (?:would )?(?:prefer"
-        r"|rather|like|want)(?: that| if| it if)? you(?: to)?) |\bjust )"
-        rf"(?:calls? me|(?:address|refer to|knows?) me as) {_REST}",
+        rf"|rather|like|want)(?: that| if| it if)? you(?: to)?) |\bjust ){_ADVERBS}(?:calls? me|"
+        rf"(?:address|refer to|knows?) me as) {_REST}",
         announced_name,
         needs="call| me as",
     ),
     Frame(
-        rf"(?:{_I}(?:go by|(?:prefer|like) (?:to be|being) called)|{_I_AM}(?:called|named|known as)"
-        rf"|{_I_DID}changed my name to|{_CHANGE} my name to) {_REST}",
+        rf"(?:{_I}(?:go by|(?:prefer|like) (?:to be|being) (?:called|addressed as|known as))"
+        rf"|{_I_AM}(?:called|named|known as)|{_I_DID}changed my name to|{_CHANGE} my name to) "
+        rf"{_REST}",
         announced_name,
-        needs="go by|called|name|known",
+        needs="go by|called|name|known|addressed",
     ),
     Frame(rf"(?:{_OPENS}|{_GREETING})i am (?:actually )?{_REST}", bare_name, needs="i am"),
     Frame(rf"{_I_AM}{_REST}", known_name, needs="i am|i m |we are"),
     Frame(rf"{_OPENS}(?:first |my )name {_REST}", bare_name, needs="name"),
     Frame(
-        rf"(?:{_GREETING}(?:this|it) is|^this is(?= (?:\S+ ){{1,3}}(?:from|here|speaking"
-        r"|calling)\b)"
-        rf"|\byou are (?:speaking|talking|chatting) (?:with|to)) {_REST}",
+        rf"(?:{_GREETING}(?:this|it) is|^this is(?= (?:{_WORD} ){{1,3}}(?:from|here|speaking"
+        rf"|calling)\b)|\byou are (?:speaking|talking|chatting) (?:with|to)) {_REST}",
         bare_name,
         needs="is |you are",
     ),
@@ -95,43 +84,58 @@ _NAME = (
         needs="is ",
     ),
     Frame(
-        rf"(?:^this is|\byou have(?: got)?(?= (?:\S+ ){{1,3}}(?:here|on the line))) {_REST}",
+        rf"(?:^this is|\byou have(?: got)?(?= (?:{_WORD} ){{1,3}}(?:here|on the line))) {_REST}",
         full_name,
         needs="this is|you have",
     ),
-    Frame(rf"^(?:this|it) is (?=\S+ (?:again\b|{_PRESENT})){_REST}", bare_name, needs="is "),
+    Frame(rf"^(?:this|it) is (?={_WORD} (?:again\b|{_PRESENT})){_REST}", bare_name, needs="is "),
     Frame(
-        rf"{_OPENS}(?:this is )?(?=(?:[^\s,.!?]+ ){{1,3}}{_PRESENT}){_REST}",
+        rf"{_OPENS}(?:this is )?(?=(?:{_WORD} ){{1,3}}{_PRESENT}){_REST}",
         full_name,
         needs="here|ing |this side",
     ),
-    Frame(rf"{_GREETING}(?=[^\s,.!?]+ {_PRESENT}){_REST}", bare_name, needs="here|ing |this side"),
     Frame(
-        rf"(?:^|{_GREETING})(?=[^\s,.!?]+ [^\s,.!?]+(?:,| -) (?:\w+ )?(?:order|booking|member"
-        rf"|account|customer)\b){_REST}",
+        rf"{_GREETING}(?={_WORD} (?:from {_WORD} )?{_PRESENT}){_REST}",
+        bare_name,
+        needs="here|ing |this side",
+    ),
+    Frame(
+        rf"(?:^|{_GREETING})(?={_WORD} {_WORD}(?:,| -) (?:\w+ )?(?:order|booking|member|account"
+        rf"|customer)\b){_REST}",
         full_name,
         needs="order|booking|member|account|customer",
     ),
     Frame(
-        rf"(?:\bintroduce myself[:,. -]+|{_OPENS}myself |\bname (?:on|for) (?:the|my) (?:account"
-        rf"|profile){_IS}){_REST}",
+        rf"(?:\bintroduce myself[:,. -]+|{_OPENS}myself |\bi am (?:the|a|your) (?:account holder"
+        r"|customer|buyer|owner|cardholder), |\bname (?:on|for) (?:the|my) (?:account|profile)"
+        rf"{_IS}){_REST}",
         bare_name,
-        needs="myself|name",
+        needs="myself|name|i am",
     ),
     Frame(
-        r"\bmy (?:full )?name\b[^.!?\n]{0,50}?(?:[:,](?! (?:is|it|should|if|in case|for)\b)"
+        r"\bmy (?:full |nick)?name\b[^.!?\n]{0,50}?(?:[:,](?! (?:is|it|should|if|in case|for)\b)"
         r"|(?:[,.?] it)? is(?: now)?| should (?:be|say|read)) (?=(?P<v>(?s:.){1,60}))",
         full_name,
         needs="name",
     ),
     Frame(
-        rf"\b(?:under|for|is) (?=(?:\S+ ){{1,3}}[(-]? ?(?:that|which) is me\b){_REST}",
+        rf"\b(?:under|for|is) (?=(?:{_WORD},? ){{1,3}}[(-]? ?(?:that|which) is me\b){_REST}",
         bare_name,
         needs="is me",
     ),
-    Frame(rf"\bi prefer (?=\S+ to \S+$){_REST}", known_name, needs="prefer"),
     Frame(
-        rf"{_OPENS}(?P<v>[^\s,.!?]+(?: [^\s,.!?]+)?) is my name{_DONE}",
+        rf"^(?:this|it) is (?={_WORD}, (?:we|i) (?:just )?(?:spoke|talked|called|wrote|chatted"
+        rf"|ordered|placed|e-?mailed)){_REST}",
+        bare_name,
+        needs="is ",
+    ),
+    Frame(
+        rf"\bmy name (?:wrong\w*|incorrectly)[,.! -]+it is {_REST}", announced_name, needs="name"
+    ),
+    Frame(rf"\bmy nickname,? {_REST}", bare_name, needs="name"),
+    Frame(rf"\bi prefer (?={_WORD} to {_WORD}$){_REST}", known_name, needs="prefer"),
+    Frame(
+        rf"{_OPENS}(?P<v>{_WORD}(?: {_WORD})?) is my name{COMPLETE}",
         announced_name,
         needs="name",
     ),
@@ -152,15 +156,13 @@ _RANK = r"(?:status|tier|level|membership|plan|subscription)"
 _PERSON = r"(?:member|subscriber|card ?holder|fl[yi]er)s?"
 _SCHEME = r"(?:(?:loyalty|rewards?|club|frequent|card|tier|level|status)[ -]){0,2}"
 _A = (
-    r"(?:(?:an?|one of your|your) )?"
-    r"(?:(?:loyal|proud|long[ -]?(?:time|term|standing)|paying|valued|new|current|lifetime"
-    r"|\w+ing) ){0,2}"
+    r"(?:(?:an?|one of your|your) )?(?:(?:loyal|proud|long[ -]?(?:time|term|standing)|paying"
+    r"|valued|new|current|lifetime|\w+ing) ){0,2}"
 )
 _RANKED = (
     rf"(?P<v>{PLAIN_TIER}(?=[ -]{_SCHEME}(?:customers?|clients?|user|guest|card|account)\b"
-    rf"|s?{_DONE})"
-    rf"|{TIER}(?=[ -]{_SCHEME}(?:{_PERSON}|{_RANK})\b))(?:[ -]{_SCHEME}(?:{_PERSON}|{_RANK}"
-    r"|customer))?"
+    rf"|s?{COMPLETE})|{TIER}(?=[ -]{_SCHEME}(?:{_PERSON}|{_RANK})\b))(?:[ -]{_SCHEME}(?:{_PERSON}"
+    rf"|{_RANK}|customer))?"
 )
 _HELD = rf"(?!business plan)(?P<v>{TIER})[ -]{_SCHEME}(?:{_RANK}|{_PERSON})\b"
 _MOVED = (
@@ -190,15 +192,19 @@ _TIER = (
     ),
     Frame(
         rf"(?:{_I_DID}(?:was |got |been )?{_ADVERBS}{_MOVED}(?: my \w+)?|\b{_MOVED} me"
-        rf"|{_MY}{_STANDING_IN}(?:{_RANK}|account) (?:was |got |has (?:been )?)?{_ADVERBS}{_MOVED})"
-        rf" (?:up |down |back )?{_FROM}to (?:the |a )?{_RANKED}"
+        rf"|{_MY}{_STANDING_IN}(?:{_RANK}|account) (?:was |got |has (?:been )?)?{_ADVERBS}"
+        rf"{_MOVED}) (?:up |down |back )?{_FROM}to (?:the |a )?{_RANKED}"
     ),
     Frame(
         rf"(?:{_MY}|{_OPENS}(?=member|tier|loyalty|status|plan|account|subscription|current))"
-        rf"{_STANDING_IN}(?:{_RANK}|account)(?: with you)?{_IS}"
-        rf"(?:an? |the )?(?P<v>{TIER})(?: {_RANK}| {_PERSON})?{_DONE}"
+        rf"{_STANDING_IN}(?:{_RANK}|account)(?: with you)?{_IS}(?:an? |the )?(?P<v>{TIER})"
+        rf"(?: {_RANK}| {_PERSON})?{COMPLETE}"
     ),
     Frame(rf"(?:\bas|{_OPENS}being) (?=an? |one of|your ){_A}{_RANKED}", presupposed=True),
+    Frame(
+        rf"\bas (?:someone|somebody|a \w+) (?:with|who (?:has|holds)) (?:an? )?{_HELD}",
+        presupposed=True,
+    ),
     Frame(rf"{_MY}(?:current |new )?{_HELD}(?! (?:has |just )*{_LAPSED})", presupposed=True),
     Frame(rf"{_OPENS}{_A}{_RANKED} (?:here|speaking|since \d+)\b"),
     Frame(
@@ -214,7 +220,7 @@ _TIER = (
     ),
     Frame(
         rf"(?:{_I_DID}(?:lost|cancell?ed|gave up|ended)|{_I}no longer (?:have|hold)) (?:my |an? )?"
-        rf"(?P<v>{TIER}(?= {_RANK})|{PLAIN_TIER}{_DONE}|membership{_DONE})",
+        rf"(?P<v>{TIER}(?= {_RANK})|{PLAIN_TIER}{COMPLETE}|membership{COMPLETE})",
         ends=True,
     ),
     Frame(rf"{_MY}(?P<v>{TIER}|membership)(?: {_RANK})? (?:has )?{_ADVERBS}{_LAPSED}", ends=True),
@@ -229,20 +235,19 @@ _SEND = (
 _ADDRESS = (
     Frame(
         rf"(?:{_MY}{_HOME}{{0,2}}|{_OPENS}(?:the )?{_HOME}{{1,2}}|{_OPENS}(?=address ?:"
-        r"|address is \d))address(?: now| on file)?"
-        rf"(?:{_IS}|,? (?:it is |to )?(?=\d)){_REST}",
+        rf"|address is \d))address(?: now| on file)?(?:{_IS}|,? (?:it is |to )?(?=\d)){_REST}",
         named_place,
     ),
     Frame(rf"{_CHANGE} (?:my|the) {_HOME}{{0,2}}address {_FROM}to:? {_REST}", named_place),
     Frame(
-        rf"(?:{_I}(?:live|reside)|(?:{_I_AM}|{_I_DID}been |^)(?:living|based|residing|located)) "
-        rf"{_ADVERBS}(?:(?:over|out|up|down|here|alone|right|with my \w+) )?(?:in|near"
-        rf"|outside(?: of)?) {_REST}",
+        rf"(?:{_I}(?:live|reside)|(?:{_I_AM}(?:an? [\w -]{{1,30}}? )?|{_I_DID}been |^)(?:living"
+        rf"|based|residing|located)) {_ADVERBS}(?:(?:over|out|up|down|here|alone|right"
+        rf"|with my \w+) )?(?:in|near|outside(?: of)?|(?<=based )out of) {_REST}",
         place,
     ),
     Frame(
         rf"(?:{_I_AM}an? resident (?:of|in)|{_I_DID}settled in|\bi have lived in|(?:{_MY}"
-        rf"|{_OPENS})home is(?: in)?|\bi call(?= (?:\S+ ){{1,3}}home\b)) {_REST}",
+        rf"|{_OPENS})home is(?: in)?|\bi call(?= (?:{_WORD} ){{1,3}}home\b)) {_REST}",
         named_place,
     ),
     Frame(
@@ -255,7 +260,8 @@ _ADDRESS = (
         place,
     ),
     Frame(
-        rf"(?:{_I_AM}at|{_MY}(?:new )?(?:home|house|place|apartment|flat) is(?: at| on)?) {_REST}",
+        rf"(?:{_I_AM}(?:over )?at|{_MY}(?:new )?(?:home|house|place|apartment|flat) is(?: at"
+        rf"| on)?) {_REST}",
         street_address,
     ),
     Frame(rf"{_OPENS}(?P<v>\d[^.!?\n]{{4,80}}?) is my {_HOME}{{0,2}}address\b", street_address),
@@ -269,7 +275,7 @@ _ADDRESS = (
 
 _BY = (
     rf"(?:(?:by|with|using|via|through|in|on) )?(?:my |an? |the )?(?P<v>{METHOD})(?: account)?"
-    rf"{_DONE}"
+    rf"{COMPLETE}"
 )
 _PAY = (
     r"(?:pay(?:ing)?|check(?:ing)? ?out|be (?:billed|charged))(?: for (?:\w+ )?\w+| everything"
@@ -297,9 +303,8 @@ _PAYMENT = (
         r"|easiest|better) for me|how i (?:\w+ ){0,2}pay|what i (?:\w+ )?(?:use|prefer))"
     ),
     Frame(
-        rf"(?:{_ASK}|\b(?:i|we) (?:will|want to|would like to|am) (?:be |always )?)"
-        rf"(?:{_PAY}|use|charge(?: it| me| everything)?(?: to)?|bill(?: me)?|put (?:it"
-        rf"|everything)) {_BY}",
+        rf"(?:{_ASK}|\b(?:i|we) (?:will|want to|would like to|am) (?:be |always )?)(?:{_PAY}|use"
+        rf"|charge(?: it| me| everything)?(?: to)?|bill(?: me)?|put (?:it|everything)) {_BY}",
         guess=True,
     ),
     Frame(
@@ -309,7 +314,7 @@ _PAYMENT = (
     ),
 )
 
-_TONGUE = rf"(?:(?:simple|plain|easy) )?(?P<v>{LANGUAGE})(?: language)?{_DONE}"
+_TONGUE = rf"(?:(?:simple|plain|easy) )?(?P<v>{LANGUAGE})(?: language)?{COMPLETE}"
 _TALK = (
     r"(?:reply|respond|answer|speak|talk|write|chat|communicate|continue|converse|text|message"
     r"|e-?mail|contact|address|get back)(?:ing)?(?: back)?(?: (?:to |with )?(?:me|us|you)"
@@ -348,7 +353,7 @@ _LANGUAGE = (
         rf"{_FROM}to ){_TONGUE}"
     ),
     Frame(
-        rf"{_OPENS}(?:in )?(?P<v>{LANGUAGE})(?:(?: only)?,? (?:please|pls|plz)\b| only{_DONE}"
+        rf"{_OPENS}(?:in )?(?P<v>{LANGUAGE})(?:(?: only)?,? (?:please|pls|plz)\b| only{COMPLETE}"
         rf"| is my {_MY_LANGUAGE}| (?:is|works|would be) (?:\w+ )?(?:best|better|easier|easiest)"
         r"(?: for me|(?=[.,!]|$)))"
     ),
@@ -361,8 +366,8 @@ _BETWEEN = (
 )
 _NOT_THE_VERB = (
     r"(?<!\bi )(?<!\bwe )(?<!\byou )(?<!please )(?!(?<=\bin )order (?:to|for|that|of)\b)(?<!will )"
-    r"(?<!minimum )(?<!executive )(?<!court )"
-    r"(?<!want to )(?<!like to )(?<!need to )(?<!going to )(?<!how to )(?<!ing to )(?<!wanna )"
+    r"(?<!minimum )(?<!executive )(?<!court )(?<!want to )(?<!like to )(?<!need to )(?<!going to )"
+    r"(?<!how to )(?<!ing to )(?<!wanna )"
 )
 
 
@@ -375,8 +380,7 @@ def _numbered(nouns: str) -> tuple[Frame, ...]:
         ),
         Frame(
             rf"{noun}\b[^#\n]{{1,60}}?(?:(?<=[,.] )|\b(?:the|its|it is|with) |\(|(?= #))"
-            rf"(?:{_NUMBER}| ?#)"
-            rf"(?:{_BETWEEN})?(?P<v>{CODES})",
+            rf"(?:{_NUMBER}| ?#)(?:{_BETWEEN})?(?P<v>{CODES})",
             presupposed=True,
         ),
         Frame(rf"\b(?P<v>{CODE}) is (?:my|the) (?:{nouns})\b(?! total)"),
