@@ -4,8 +4,8 @@ They show that the simulator can fail: it must catch each one, on its rule, with
 Mistakes that need no race are in properties/mutants, and the conformance suite catches those.
 """
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from chaos.simulator.world import Parts
@@ -27,9 +27,15 @@ class SummaryWithoutCas(FakeRedis):
     """A summary is stored whatever has become of its thread."""
 
     async def commit_summary(
-        self, key: ThreadKey, incarnation: str, previous_id: str, summary: Summary, now: float
+        self,
+        key: ThreadKey,
+        incarnation: str,
+        previous_id: str,
+        summary: Summary,
+        now: float,
+        generation: int | None = None,
     ) -> bool:
-        with self._command() as data:
+        with self._command(generation) as data:
             if thread := data.peek(key.scope).thread(key.thread, now):
                 thread.set_head(thread.head._replace(summary=summary))
             return thread is not None
@@ -38,9 +44,11 @@ class SummaryWithoutCas(FakeRedis):
 class RecordsWithoutCas(FakeRedis):
     """An edit of the records is applied although they have changed since it was planned."""
 
-    async def commit(self, scope: Scope, change: Change, now: float) -> bool:
+    async def commit(
+        self, scope: Scope, change: Change, now: float, generation: int | None = None
+    ) -> bool:
         current = self.data.peek(scope).version
-        return await super().commit(scope, change._replace(expected=current), now)
+        return await super().commit(scope, change._replace(expected=current), now, generation)
 
 
 class EraseWithoutFence(FakeRedis):
@@ -111,14 +119,16 @@ class Between:
 
 
 class RetryUnderNewId(Between):
-    """Every attempt at an add gets ids of its own."""
+    """An add whose outcome is unknown is sent again under a new id."""
+
+    tried: frozenset[int] = frozenset()  # the stamps of writes
 
     async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Any:
-        if batch.entries[0].id in self.__dict__.setdefault("sent", set()):
+        if ticket.stamp in self.tried:
             name = self.engine.runtime.token()
             entries = (e._replace(id=f"{name}.{n}") for n, e in enumerate(batch.entries))
             batch = batch._replace(entries=tuple(entries))
-        self.sent.add(batch.entries[0].id)
+        self.tried |= {ticket.stamp}
         return await self.real.append(key, batch, ticket, touch)
 
 
@@ -144,11 +154,11 @@ class ReadModifyWrite(Between):
     async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Any:
         read: Tail | None = await self.real.read(key, touch, 1)
         keep = read.cursor.seq if read else 0
-        return await self.real.append_after(keep, key, batch, ticket, touch)
+        return await self.real.append_after(key, keep, batch, ticket, touch)
 
 
 class _Overwritable(FakeRedis):
-    async def append_after(self, keep: int, key: ThreadKey, *args: Any) -> Appended:
+    async def append_after(self, key: ThreadKey, keep: int, *args: Any) -> Appended:
         with self._command() as data:
             if thread := data.peek(key.scope).threads.get(key.thread):
                 thread.set_log(thread.log[:keep])
@@ -179,11 +189,13 @@ class IndexErrorsIgnored(Between):
 
     port = "index"
 
+    async def delete(self, scope: Scope, ids: Sequence[str]) -> None:
+        with suppress(Unavailable):
+            await self.real.delete(scope, ids)
+
     async def erase(self, scope: Scope, stamp: int) -> None:
-        try:
+        with suppress(Unavailable):
             await self.real.erase(scope, stamp)
-        except Unavailable:
-            return
 
 
 class FailureTakenForNoFacts(Between):
@@ -218,16 +230,12 @@ class CacheByThreadId(Cache):
         return super().get(key if key[1] is None else next(alike, key))
 
 
-def _mutex(engine: Engine) -> AbstractContextManager[Any]:
-    return engine.runtime.mutex()
-
-
 def _newest_first(engine: Engine) -> None:
-    engine.outbox = NewestFirst(engine.limits, _mutex(engine))
+    engine.outbox = NewestFirst(engine.limits, engine.runtime.mutex())
 
 
 def _cache_by_thread_id(engine: Engine) -> None:
-    engine.cache = CacheByThreadId(engine.limits.cache_bytes, _mutex(engine))
+    engine.cache = CacheByThreadId(engine.limits.cache_bytes, engine.runtime.mutex())
 
 
 class Mutant(NamedTuple):

@@ -1,6 +1,7 @@
 """The `simulate` command: a digest for each run, and for a failure, its shrunk timeline."""
 
 import argparse
+import gc
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -17,6 +18,8 @@ def main(argv: list[str]) -> int:
     parts, rule = (mutant.parts, mutant.rule) if mutant else (Parts(), None)
     runs = options.runs or (200 if mutant else 1)
     reached: Counter[str] = Counter()
+    gc.freeze()  # or every collection would search all the modules again, which costs a sixth
+    gc.set_threshold(20_000)
     operations, started = 0, time.process_time()
 
     for seed in range(options.seed, options.seed + runs):

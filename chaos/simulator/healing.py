@@ -2,7 +2,8 @@
 
 from chaos.simulator.history import Op
 from chaos.simulator.plan import Step
-from chaos.simulator.rules import Broken, Judge
+from chaos.simulator.rules import records
+from chaos.simulator.rules.words import Broken
 from chaos.simulator.workload import Caller
 from chaos.simulator.world import LEASE_SECONDS, Process, World
 from refmem.domain.jobs import Job
@@ -54,13 +55,13 @@ async def heal(world: World) -> None:
         await caller(healer, key).memories()
 
 
-def unhealed(world: World, judge: Judge, op: Op) -> Broken:
+def unhealed(world: World, op: Op) -> Broken:
     """What is wrong on the servers themselves, for the user of `op`."""
     scope, history = op.key.scope, world.history
     user = world.redis.data.peek(scope)
     for job in user.jobs.values():
         yield "progress", f"a job to {job.kind} never finished"
-    yield from judge.held(op, world.holdings(scope))
+    yield from records.held(history, op, world.holdings(scope))
     if any(record.status == "pending" for record in user.records.values()):
         yield "M1", "episodes are off, but a message's text has outlasted its extraction"
 

@@ -7,12 +7,15 @@ may be either. The limits of refmem's promises are all here, as reasons for "eit
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from refmem.domain.scope import ThreadKey
+from chaos.simulator.plan import Setup
+from chaos.simulator.scheduler import MS
+from refmem.domain.scope import Scope, ThreadKey
 
 NEVER = 1 << 62
+CHORES = ("work", "flush", "courier", "close", "retry_failed")  # on behalf of no one user
 
 words_in = re.compile(r"\bm\d+\b").findall
 
@@ -24,7 +27,7 @@ class Holdings(NamedTuple):
     records: list[str]  # their texts, in the store or the index
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Op:
     """One call of refmem, or one stint of a worker."""
 
@@ -39,6 +42,7 @@ class Op:
     result: Any = None
     error: BaseException | None = None
     last_landing: int = 0  # of its calls, which can be later than its end
+    timeouts: int = 0  # calls that the store did not answer
     reported: list[str] = field(default_factory=list)
     stored: list[list[str]] = field(
         default_factory=list
@@ -54,8 +58,11 @@ class Op:
         """When it can have no more effect. A buffered add counts from when it was accepted."""
         return max(self.end, self.last_landing) if self.outcome == "unknown" else self.end
 
+    def overlaps(self, start: int, end: int) -> bool:
+        return self.start < end and start < max(self.end, self.last_landing)
 
-@dataclass(eq=False)
+
+@dataclass(eq=False, slots=True)
 class Statement:
     word: str
     key: ThreadKey
@@ -72,13 +79,17 @@ class Statement:
         """The text of the fact that it should become."""
         return ": ".join(self.fact or ())
 
+    def attempted(self, by: int) -> bool:
+        return any(write.start < by and write.outcome != "refused" for write in self.writes)
+
 
 class Failover(NamedTuple):
     lagging_from: int
     at: int
 
 
-class Line(NamedTuple):
+@dataclass(slots=True)
+class Line:
     """One thing that happened, for the timeline and the digest."""
 
     time: int
@@ -89,7 +100,7 @@ class Line(NamedTuple):
 
 @dataclass
 class History:
-    skew: int
+    setup: Setup
     ops: list[Op] = field(default_factory=list)
     said: dict[str, Statement] = field(default_factory=dict)
     deletions: list[Op] = field(default_factory=list)
@@ -98,8 +109,11 @@ class History:
     leaps: list[int] = field(default_factory=list)  # when the clock took much of a thread's life
     healed: int = NEVER  # when the last job had finished
 
-    def with_only(self, deletion: Op) -> "History":
-        return replace(self, deletions=[deletion])
+    def of_user(self, scope: Scope) -> list[Statement]:
+        return [said for said in self.said.values() if said.key.scope == scope]
+
+    def of_thread(self, key: ThreadKey) -> list[Statement]:
+        return [said for said in self.said.values() if said.key == key]
 
     def must_be_there(self, said: Statement, read: Op, as_record: bool = False) -> bool:
         if not as_record and said.lapsed < read.end:
@@ -119,10 +133,10 @@ class History:
 
     def removal(self, said: Statement, read: Op, as_record: bool = False) -> Op | None:
         """The deletion because of which a word must be gone, if there is one."""
-        writes = [w for w in said.writes if w.start < read.end and w.outcome != "refused"]
-        last = max((write.settled for write in writes), default=0)
         for deletion in self._deletions_of(said, as_record):
             if deletion.kind in ("clear", "erase"):
+                writes = (w for w in said.writes if w.start < read.end and w.outcome != "refused")
+                last = max((write.settled for write in writes), default=0)
                 covers = last + self._doubt(said, deletion) < deletion.start
             else:
                 covers = said.word in deletion.takes
@@ -196,12 +210,12 @@ class History:
 
     def _doubt(self, said: Statement, deletion: Op) -> int:
         """Where the store did not see both in order, only the machines' clocks can order them."""
-        if not self.skew:
+        if not (skew := self.setup.skew_ms * MS):
             return 0
         ops = (*said.writes, deletion)
         direct = all(op.outcome == "ok" and not self.shaken(op) for op in ops)
         replayed = self.failed_over(min(op.start for op in ops), NEVER)
-        return 0 if direct and not replayed and said.lapsed == NEVER else self.skew
+        return 0 if direct and not replayed and said.lapsed == NEVER else skew
 
 
 def _may_take(deletion: Op, said: Statement) -> bool:

@@ -12,7 +12,7 @@ from refmem.domain.errors import Unavailable
 from refmem.domain.policy import FactPattern
 from refmem.domain.summary import SUMMARY_SCHEMA
 
-FACT = FactPattern(r"my (?P<key>\w+) is (?P<value>\w+)", "{key}: {value}", key="{key}")
+FACT = FactPattern(r"(?P<key>drink|seat)=(?P<value>\w+)", "{key}: {value}", key="{key}")
 NONSENSE = ("", "NONE", '{"entities": [', "I'm sorry, but I cannot help with that.")
 
 

@@ -1,12 +1,13 @@
 """What lies between a process and a server: delay, and the ways in which one call can fail.
 
-A call waits, lands as one atomic step, and waits again. Other tasks run during both waits.
+A call waits, lands as one atomic step, and may wait again. Other tasks run during both waits.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -14,16 +15,26 @@ from chaos.simulator.history import Op
 from chaos.simulator.model import NONSENSE
 from chaos.simulator.scheduler import MS, SECOND, pause
 from refmem.domain.errors import RefmemError, Unavailable
+from refmem.ports import NewPrimary
 
 if TYPE_CHECKING:
     from chaos.simulator.world import Actor, World
 
 _SLOW_MODEL = 3 * SECOND  # longer than a lease
+_SLOW_REPLIES = 0.25
 _MODEL_FAULTS = ("slow_model", "nonsense")
 
 
 class Cancelled(BaseException):
     """Stands in for `asyncio.CancelledError`."""
+
+
+@dataclass(slots=True)
+class Call:
+    op: Op
+    method: str
+    args: tuple[Any, ...]
+    keywords: dict[str, Any]
 
 
 class Client:
@@ -33,66 +44,65 @@ class Client:
         self._world, self._name, self._server = world, name, server
 
     def __getattr__(self, method: str) -> Callable[..., Coroutine[Any, Any, Any]]:
-        call = self.__dict__[method] = partial(self._call, method)
-        return call
+        return partial(self._call, method)
 
     async def _call(self, method: str, *args: Any, **keywords: Any) -> Any:
-        world, actor = self._world, self._world.actor
-        op, slowness = actor.op, 50 if self._name == "model" else 1
-        if not (fault := self._fault(actor)):
-            await pause(slowness * actor.delay())
-            answer = await self._land(op, method, args, keywords)
-            await pause(slowness * actor.delay())
+        actor = self._world.actor
+        op = actor.op
+        if actor.step.kind == "heal":  # it runs alone, so waiting would change nothing
+            return await self._land(Call(op, method, args, keywords))
+        try:
+            await pause(actor.step.ms * MS // 3 if self._name == "model" else actor.delay())
+            if actor.fault and (fault := self._fault(actor)):
+                return await self._go_wrong(fault, actor, Call(op, method, args, keywords))
+            answer = await self._land(Call(op, method, args, keywords))
+            if actor.chance.random() < _SLOW_REPLIES:
+                await pause(actor.delay())
             return answer
-
-        def strike() -> None:
-            world.note(fault, f"{self._name}.{method}", op)
-
-        async def land_anyway() -> None:
-            with suppress(RefmemError):
-                await self._land(op, method, args, keywords)
-
-        await pause(actor.delay())
-        lands_first = fault == "lost_reply" or actor.chance.random() < 0.5
-        if fault == "nonsense":
-            strike()
-            return actor.chance.choice(NONSENSE)
-        if fault in ("stall", "slow_model"):
-            answer = await self._land(op, method, args, keywords) if lands_first else None
-            strike()
-            await pause(actor.step.ms * MS if fault == "stall" else _SLOW_MODEL)
-            return answer if lands_first else await self._land(op, method, args, keywords)
-        if fault == "late":
-            op.last_landing = world.scheduler.time + actor.step.ms * MS + MS
-            world.scheduler.start(land_anyway(), actor.step.ms * MS)
-        elif fault != "refused" and lands_first:
-            await land_anyway()
-            await pause(actor.delay())
-        strike()
-        if fault == "killed":
-            world.crash(actor.process)
-            await pause(0)
-        if fault == "cancelled":
-            raise Cancelled
-        raise Unavailable(f"the {self._name} did not answer", maybe_applied=fault != "refused")
+        except Unavailable as error:
+            op.timeouts += self._name == "store" and not isinstance(error, NewPrimary)
+            raise
 
     def _fault(self, actor: Actor) -> str:
-        if actor.fault in _MODEL_FAULTS:
-            due = self._name == "model"
-        else:
-            due = actor.calls == actor.step.fault_at
+        """The step's fault, if this is the call that it strikes."""
         actor.calls += 1
-        if not due:
+        for_model = actor.fault in _MODEL_FAULTS
+        due = self._name == "model" if for_model else actor.calls > actor.step.fault_at
+        if not due or self._server.down:
             return ""
         fault, actor.fault = actor.fault, ""
         return fault
 
-    async def _land(
-        self, op: Op, method: str, args: tuple[Any, ...], keywords: dict[str, Any]
-    ) -> Any:
-        answer = await getattr(self._server, method)(*args, **keywords)
-        self._world.note("call", (self._name, method, args, answer), op)
+    async def _go_wrong(self, fault: str, actor: Actor, call: Call) -> Any:
+        world, lasting = self._world, actor.step.ms * MS
+        either_way = fault in ("stall", "slow_model", "cancelled", "killed")
+        lands_first = fault == "lost_reply" or (either_way and actor.chance.random() < 0.5)
+        waits = fault in ("stall", "slow_model")
+        answer = await (self._land if waits else self._land_unheard)(call) if lands_first else None
+        world.note(fault, f"{self._name}.{call.method}", call.op)
+        if waits:
+            await pause(lasting if fault == "stall" else _SLOW_MODEL)
+            return answer if lands_first else await self._land(call)
+        if fault == "nonsense":
+            return actor.chance.choice(NONSENSE)
+        if fault == "late":
+            call.op.last_landing = world.scheduler.time + lasting + MS
+            world.scheduler.start(self._land_unheard(call), lasting)
+        if fault == "killed":
+            world.crash(actor.process)
+        await pause(actor.delay())
+        if fault == "cancelled":
+            raise Cancelled
+        raise Unavailable(f"the {self._name} did not answer", maybe_applied=fault != "refused")
+
+    async def _land(self, call: Call) -> Any:
+        answer = await getattr(self._server, call.method)(*call.args, **call.keywords)
+        self._world.note("call", (self._name, call.method, call.args, answer), call.op)
         return answer
+
+    async def _land_unheard(self, call: Call) -> None:
+        with suppress(RefmemError):
+            await self._land(call)
 
 
 class StoreClient(Client):
@@ -106,13 +116,11 @@ class StoreClient(Client):
         super().__init__(world, "store", world.redis)
         self.generation = world.redis.generation
 
-    async def _land(
-        self, op: Op, method: str, args: tuple[Any, ...], keywords: dict[str, Any]
-    ) -> Any:
+    def _land(self, call: Call) -> Coroutine[Any, Any, Any]:
         if not self._server.down:
             self.generation = self._server.generation
-            self._world.observe(op, method, args)
-        return await super()._land(op, method, args, keywords)
+            self._world.observe(call.op, call.method, call.args)
+        return super()._land(call)
 
 
 class EmbedderClient(Client):

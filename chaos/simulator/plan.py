@@ -7,7 +7,7 @@ others as they were, and a failing plan can be shrunk.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from random import Random
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from refmem.domain.scope import Scope, ThreadKey
 
@@ -29,6 +29,7 @@ CALL_FAULTS = (
     "refused", "lost_reply", "late", "stall", "cancelled", "killed", "slow_model", "nonsense",
 )  # fmt: skip
 
+_STEPS = 27  # which come to about 50 operations
 _FACTS = {"drink": ("tea", "milk", "juice"), "seat": ("aisle", "window")}
 
 
@@ -102,27 +103,52 @@ SCENARIOS = {
 }
 
 
+class Theme(NamedTuple):
+    """Steps that get in each other's way. Each seed dwells on one theme, or races would be rare."""
+
+    weights: Mapping[str, int]
+    setup: Mapping[str, Any] = {}
+    faults: tuple[str, ...] = ()
+
+
+_LONG, _SHORT = {"long_term": True}, {"long_term": False}
+_THEMES = (
+    Theme({}),
+    Theme({"add": 30, "work": 30, "clear": 12, "pop": 8, "context": 12}, _SHORT, ("slow_model",)),
+    Theme({"remember": 40, "memories": 8, "forget": 6}, _LONG, ("stall",)),
+    Theme({"add": 20, "work": 30, "model_outage": 6}, _LONG, ("nonsense", "killed")),
+    Theme({"work": 35, "erase": 9, "forget": 9, "index_outage": 9}, {**_LONG, "vectors": "index"}),
+    Theme({"add": 20, "retry": 16, "pop": 16}, {}, ("lost_reply", "late")),
+    Theme({"failover": 10, "work": 25, "forget": 6, "erase": 5}, _LONG),
+    Theme({"lock": 40, "cache": 12, "update_state": 8, "state": 8}, _SHORT),
+)
+
+
 def plan_for(seed: int, scenario: str = "mixed") -> Plan:
-    chance, chosen = Random(seed), SCENARIOS[scenario]
-    setup = _setup(chance, chosen)
+    chance, chosen, theme = Random(seed), SCENARIOS[scenario], _THEMES[seed % len(_THEMES)]
+    setup = _setup(chance, chosen)._replace(**theme.setup)
     # Each run has some kinds of fault and not others, or the blunt ones would hide the subtle.
     events = {kind: weight for kind, weight in EVENTS.items() if chance.random() < 0.5}
-    faults = [kind for kind in CALL_FAULTS if chance.random() < 0.6]
-    weights = {**CALLS, **events, **chosen.emphasis}
-    fault_rate, pace_ms = chance.choice((0.05, 0.2, 0.4)), chance.choice((5, 30, 100, 300))
+    faults = [*(kind for kind in CALL_FAULTS if chance.random() < 0.6), *theme.faults * 3]
+    weights = {**CALLS, **events, **theme.weights, **chosen.emphasis}
+    fault_rate, pace_ms = chance.choice((0.1, 0.25, 0.4)), chance.choice((3, 20, 80, 300))
     instances = setup.processes[: chosen.instances]
 
     steps: list[Step] = []
     at_ms, number = 0, 1
-    for kind in chance.choices(list(weights), list(weights.values()), k=27):
-        at_ms += chance.randrange(2 * pace_ms)
+    for kind in chance.choices(list(weights), list(weights.values()), k=_STEPS):
+        # Most steps meet on one thread, since that is where they can get in each other's way.
+        key = setup.keys[0] if chance.random() < 0.5 else chance.choice(setup.keys)
+        if steps and chance.random() < 0.3:  # in a dead heat with the step before
+            key = steps[-1].key
+        else:
+            at_ms += chance.randrange(3 * pace_ms)
         name = chance.choice(list(_FACTS))
         step = Step(
             at_ms,
             kind,
             who=chance.choice(setup.processes if kind in ("work", "crash") else instances),
-            # Most steps meet on one thread, since that is where they can get in each other's way.
-            key=setup.keys[0] if chance.random() < 0.5 else chance.choice(setup.keys),
+            key=key,
             number=number,
             fact=(name, chance.choice(_FACTS[name])) if chance.random() < 0.6 else None,
             seed=chance.getrandbits(32),
@@ -139,7 +165,7 @@ def plan_for(seed: int, scenario: str = "mixed") -> Plan:
 
 def _setup(chance: Random, scenario: Scenario) -> Setup:
     instances = [f"app{n + 1}" for n in range(scenario.instances)]
-    long_term = chance.random() < 0.85
+    long_term = chance.random() < 0.75
     return Setup(
         keys=tuple(ThreadKey(user, name) for user in scenario.users for name in scenario.threads),
         processes=(*instances, "worker1", "worker2"),
@@ -150,7 +176,7 @@ def _setup(chance: Random, scenario: Scenario) -> Setup:
         long_term=long_term,
         episodes=chance.choice(("kept", "kept", "kept", "few", "off")),
         extraction=chance.choice(("model", "rules")),
-        vectors=chance.choice(("none", "none", "store", "index", "index")),
+        vectors=chance.choice(("none", "none", "none", "none", "store", "index")),
         skew_ms=chance.choice((0, 0, 40)),
         stubborn_model=chance.random() < 0.03,
     )

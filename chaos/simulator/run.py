@@ -2,18 +2,19 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from chaos.simulator.healing import heal, unhealed
 from chaos.simulator.history import History, Op
 from chaos.simulator.plan import CALL_FAULTS, EVENTS, Plan, Step
-from chaos.simulator.rules import Judge, Violation
+from chaos.simulator.rules import Violation, violations
 from chaos.simulator.scheduler import MS
 from chaos.simulator.workload import Caller
 from chaos.simulator.world import Parts, World
 
 _MAX_TURNS = 50_000
+_COUNTED = {"report", *EVENTS, *CALL_FAULTS}
 _SOUND = Parts()
 
 
@@ -31,18 +32,19 @@ class Run:
     def digest(self) -> str:
         """Of every call and event with its time, and of how each call of refmem ended."""
         lines = [
-            (time, what, detail[1] if what == "call" else op and (op.outcome, op.stored))
-            for time, op, what, detail in self.history.lines
+            (line.time, line.detail[1] if line.what == "call" else line.what)
+            for line in self.history.lines
         ]
-        return hashlib.sha256(repr(lines).encode()).hexdigest()[:16]
+        ends = [(op.outcome, op.stored) for op in self.history.ops]
+        return hashlib.sha256(repr((lines, ends)).encode()).hexdigest()[:16]
 
     @property
     def reached(self) -> Counter[str]:
         """How often each fault struck, and each event of `Engine.report` was reported."""
         return Counter(
-            detail if what == "report" else what
-            for _, _, what, detail in self.history.lines
-            if what == "report" or what in EVENTS or what in CALL_FAULTS
+            line.detail if line.what == "report" else line.what
+            for line in self.history.lines
+            if line.what in _COUNTED
         )
 
 
@@ -55,14 +57,14 @@ def simulate(plan: Plan, parts: Parts = _SOUND) -> Run:
     scheduler.start(heal(world))
     ended = scheduler.run(_MAX_TURNS) and ended
 
-    judge = Judge(history, plan.setup)
-    violations = list(judge.violations())
+    found = list(violations(history))
     for key in {key.scope: key for key in plan.setup.keys}.values():
         audit = Op("audit", "healer", key, scheduler.tick(), world.now(), end=scheduler.tick())
-        violations += (Violation(*broken, audit) for broken in unhealed(world, judge, audit))
+        found += (Violation(*broken, audit) for broken in unhealed(world, audit))
     if not ended:
-        violations.insert(0, Violation("progress", "some call never returned", audit))
-    return Run(plan, history, violations)
+        found.insert(0, Violation("progress", "some call never returned", audit))
+    world.dismantle()
+    return Run(plan, history, found)
 
 
 async def _take(world: World, step: Step) -> None:
@@ -87,20 +89,29 @@ def shrink(run: Run, rule: str, parts: Parts = _SOUND) -> Run:
 
 
 def _simpler(plan: Plan) -> Iterator[Plan]:
-    steps, size = plan.steps, len(plan.steps) // 2
+    setup, steps, size = plan.setup, plan.steps, len(plan.steps) // 2
+    for plainer in (
+        setup._replace(long_term=False),
+        setup._replace(vectors="none"),
+        setup._replace(episodes="kept", extraction="rules", stubborn_model=False),
+        setup._replace(skew_ms=0),
+    ):
+        if plainer != setup:
+            yield plan._replace(setup=plainer)
     while size:
         for start in reversed(range(0, len(steps), size)):
             yield plan._replace(steps=steps[:start] + steps[start + size :])
         size //= 2
-    for at, step in enumerate(steps):
-        if step.fault:
-            yield plan._replace(steps=(*steps[:at], step._replace(fault=""), *steps[at + 1 :]))
-    for number in sorted({step.number for step in steps if step.kind in ("turn", "add")}):
-        for change in ({"kind": "say"}, {"fact": None}):  # an add and its retries change together
-            changed = tuple(s._replace(**change) if s.number == number else s for s in steps)
+    for number in sorted({step.number for step in steps}):  # an add changes with its retries
+        for simplify in _PLAINER_STEPS:
+            changed = tuple(simplify(step) if step.number == number else step for step in steps)
             if changed != steps:
                 yield plan._replace(steps=changed)
-    plainest = {"vectors": "none", "long_term": False, "skew_ms": 0, "stubborn_model": False}
-    for name, value in {**plainest, "episodes": "kept", "extraction": "rules"}.items():
-        if getattr(plan.setup, name) != value:
-            yield plan._replace(setup=plan.setup._replace(**{name: value}))  # type: ignore[arg-type]
+
+
+_PLAINER_STEPS: tuple[Callable[[Step], Step], ...] = (
+    lambda step: step._replace(fault=""),
+    lambda step: step._replace(fact=None),
+    lambda step: step._replace(kind="say") if step.kind in ("turn", "add") else step,
+    lambda step: step._replace(kind="context") if step.kind == "turn" else step,
+)

@@ -1,13 +1,12 @@
-"""A run as a story: who did what and when, in the words of the public interface."""
+"""A run as a story: who did what, in order and in the words of the public interface."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from chaos.simulator.history import Line, Op, Statement, words_in
+from chaos.simulator.history import CHORES, Line, Op, Statement, words_in
 from chaos.simulator.rules import Violation
 from chaos.simulator.run import Run
-from chaos.simulator.scheduler import MS
 from refmem.domain.scope import ThreadKey
 
 _EVENTS = {
@@ -41,10 +40,12 @@ _REPORTS = {
     "write_delivered": "delivers a buffered write",
     "write_fenced": "drops a write that is older than a deletion",
     "deletion_deferred": "leaves the rest of the deletion to a worker",
+    "job_interrupted": "hands the job back, as its work may be lost",
     "job_failed": "fails, and will try again",
 }
+_TAKES = "takes a job: "
+_READS = ("context", "messages", "state", "recall", "facts", "episodes", "cache_get")
 _ON_USER = ("remember", "recall", "facts", "episodes", "forget", "erase", "lock", "unlock", "audit")
-_CHORES = ("work", "flush", "courier", "close", "retry_failed")
 
 
 def timeline(run: Run, violation: Violation | None = None) -> str:
@@ -56,27 +57,32 @@ def timeline(run: Run, violation: Violation | None = None) -> str:
         op = line.op
         if violation and line.time > violation.op.end:
             break
-        closing_read = op and op.start > healing and op.kind not in _CHORES
+        closing_read = op and op.start > healing and op.kind not in CHORES
         if closing_read and violation and op is not violation.op:
             continue
         if text := _told(line):
             rows.append((line, text))
 
-    story = []
+    story: list[str] = []
     for at, (line, text) in enumerate(rows):
-        if line.what == "end" and line.op and line.op.kind not in _CHORES:
-            if at and rows[at - 1][0].what == "begin" and rows[at - 1][0].op is line.op:
+        op = line.op
+        if op and line.what == "end" and op.kind not in CHORES:
+            if rows[at - 1][0].what == "begin" and rows[at - 1][0].op is op:
                 story[-1] += f" {text}"
                 continue
-            text = f"… {line.op.kind} {text}"
-        story.append(f"{line.time / MS:8.1f} ms  {line.op.process if line.op else '*':8} {text}")
+            text = f"… {op.kind} {text}"
+        if text.startswith(_TAKES):  # a job is told only if something comes of it
+            following = (told for each, told in rows[at + 1 :] if each.op is op)
+            if next(following, _TAKES).startswith(_TAKES):
+                continue
+        story.append(f"  {op.process if op else '*':9} {text}")
     if violation:
         story.append(f"\n{violation.rule} is broken: {violation.complaint}")
     return "\n".join(story)
 
 
 def _told(line: Line) -> str | None:
-    _, op, what, detail = line
+    op, what, detail = line.op, line.what, line.detail
     if op is None:
         detail = _name(detail) if isinstance(detail, ThreadKey) else detail
         return _EVENTS[what].format(detail).replace("_", " ")
@@ -90,7 +96,7 @@ def _told(line: Line) -> str | None:
 
 
 def _call(op: Op, says: list[Statement]) -> str | None:
-    if op.kind in _CHORES:
+    if op.kind in CHORES:
         return "closes" if op.kind == "close" else None
     where = "/".join(op.key.scope) if op.kind in _ON_USER or "cache" in op.kind else _name(op.key)
     said = ", ".join(s.word + (f" ({s.stated})" if s.fact else "") for s in says)
@@ -103,11 +109,11 @@ def _call(op: Op, says: list[Statement]) -> str | None:
 def _outcome(op: Op) -> str | None:
     if op.error:
         return f"raises {op.error!r}"
-    if op.kind in _CHORES:
+    if op.kind in CHORES:
         return None
     if op.outcome != "ok":
         ends = {"pending": "buffered", "refused": "an error", "unknown": "outcome unknown"}
-        return f"→ {ends[op.outcome]}"
+        return "→ an error" if op.kind in _READS else f"→ {ends[op.outcome]}"
     return "→ " + (", ".join(_result(op.kind, op.result)) or "ok")
 
 
@@ -133,7 +139,7 @@ def _result(kind: str, result: Any) -> Iterator[str]:
 def _landing(op: Op, server: str, method: str, args: tuple[Any, ...], answer: Any) -> str | None:
     """The calls of the ports that the story needs: mostly those that workers make."""
     if method == "claim" and answer:
-        return f"takes a job: {answer.kind}"
+        return _TAKES + str(answer.kind)
     if method == "commit_summary":
         return f"commits a summary of {_words(args[3].text)}: {'stored' if answer else 'stale'}"
     if method == "commit" and (args[1].put or args[1].drop):

@@ -27,8 +27,8 @@ from refmem.services import (
     worker,
 )
 
-LOCK_SECONDS = 0.2
-_JOBS_IN_A_STINT = 6
+LOCK_SECONDS = 0.05
+_JOBS_IN_A_STINT = 8
 
 
 class Caller:
@@ -81,17 +81,16 @@ class Caller:
         await self.do(
             "remember", records.remember(self._engine, self._scope, fact, self._at()), [said]
         )
+        await self.do("facts", self._listed(None))
 
     async def recall(self) -> None:
         mine = [s.word for s in self._world.history.said.values() if s.key.scope == self._scope]
         query = f"{mine[-1]} drink" if mine else "drink"
         await self.do("recall", recall.recall(self._engine, self._scope, query, 50), about=query)
 
-    async def memories(self) -> list[Record]:
-        found: list[Record] = []
-        for kind, type in (("facts", None), ("episodes", EPISODE)):
-            found += (await self.do(kind, self._listed(type))).result or []
-        return found
+    async def memories(self) -> None:
+        await self.do("facts", self._listed(None))
+        await self.do("episodes", self._listed(EPISODE))
 
     async def pop(self) -> None:
         op = await self.do("pop", deletion.pop(self._engine, self._key))
@@ -106,7 +105,7 @@ class Caller:
     async def forget(self) -> None:
         held = self._world.redis.data.peek(self._scope).records
         # An episode that states a fact is left alone: forgetting it need not take that fact.
-        choices = [r for r in held.values() if r.status != "pending" and "my " not in r.text]
+        choices = [r for r in held.values() if r.status != "pending" and "=" not in r.text]
         if not choices:
             return
         record = self._actor.chance.choice([r for r in choices if r.type != EPISODE] or choices)
@@ -122,18 +121,21 @@ class Caller:
         await self.do("cache_put", answers.put(*where, said.word, 10**6), [said])
 
     async def lock(self) -> None:
-        taking = guards.lock(self._engine, self._scope, "pay", LOCK_SECONDS, LOCK_SECONDS)
+        taking = guards.lock(self._engine, self._scope, "pay", LOCK_SECONDS, 2 * LOCK_SECONDS)
         if held := (await self.do("lock", taking)).result:
-            await pause(self._step.ms * MS)
+            await pause(self._actor.chance.randrange(int(2 * LOCK_SECONDS * SECOND)))
             await self.do(
                 "unlock", guards.unlock(self._engine, self._scope, held), about=held.token
             )
 
     async def work(self) -> None:
         async def stint() -> None:
+            rests = 2
             for _ in range(_JOBS_IN_A_STINT):
                 if not await worker.step(self._engine):
-                    return
+                    if not (rests := rests - 1):
+                        return
+                    await pause(self._step.ms * MS // 2)
 
         await self.do("work", stint())
 
@@ -213,7 +215,7 @@ def _words_behind(record: StoredRecord) -> list[str]:
 
 def _message(said: Statement) -> dict[str, Any]:
     if said.form != "tool":
-        stating = ", my {} is {}".format(*said.fact) if said.fact else ""
+        stating = " {}={}".format(*said.fact) if said.fact else ""
         return {"role": said.form, "content": said.word + stating}
     call = f"call{said.batch[0]}"
     if said.word != said.batch[0]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any, NamedTuple
 
-from chaos.simulator.history import NEVER, Failover, History, Holdings, Line, Op, words_in
+from chaos.simulator.history import CHORES, NEVER, Failover, History, Holdings, Line, Op, words_in
 from chaos.simulator.model import FACT, Model
 from chaos.simulator.network import Client, EmbedderClient, StoreClient
 from chaos.simulator.plan import TTL_SECONDS, Setup, Step
@@ -61,7 +61,7 @@ class Machine:
     def __init__(self, world: "World", name: str) -> None:
         self.now = world.now
         self._scheduler, self._chance = world.scheduler, Random(name)
-        self._origin = EPOCH * SECOND + int(self._chance.random() * world.history.skew)
+        self._origin = EPOCH * SECOND + int(self._chance.random() * world.setup.skew_ms * MS)
 
     def micros(self) -> int:
         return self._origin + self._scheduler.time
@@ -82,7 +82,7 @@ class Machine:
 class World:
     def __init__(self, setup: Setup, parts: Parts) -> None:
         self.setup, self.scheduler = setup, Scheduler()
-        self.history = History(setup.skew_ms * MS)
+        self.history = History(setup)
         self.redis, self.milvus = parts.redis(), FakeMilvus()
         self.embedder, self.model = FakeEmbedder(16), Model()
         self.actors: dict[Task, Actor] = {}
@@ -90,9 +90,14 @@ class World:
         self.used_at: dict[ThreadKey, float] = {}  # the clock, when a thread was last in use
         self._rewire = parts.rewire
         self._policy = _policy(setup)
+        # A replica lags and a call stalls for 1.5 seconds at most, so 4 is just enough.
+        self._limits = Limits(
+            buffer_bytes=setup.buffer_bytes, replay_seconds=4.0, lease_seconds=LEASE_SECONDS
+        )
         self.lives: Counter[str] = Counter()  # how many processes each slot has had
         self._outages: Counter[str] = Counter()
         self._lagging = False
+        self._engines: list[Engine] = []
         self._processes: dict[str, Process] = {}
 
     @property
@@ -130,6 +135,12 @@ class World:
             if op.process == process.name and op.end == NEVER:
                 op.end = self.scheduler.tick()
 
+    def dismantle(self) -> None:
+        """Break the cycles, so that a run's memory is freed at once and not searched for later."""
+        for engine in self._engines:
+            vars(engine).clear()
+        vars(self).clear()
+
     def threads(self) -> dict[ThreadKey, Thread]:
         users = self.redis.data.users.items()
         return {ThreadKey(s, name): t for s, user in users for name, t in user.threads.items()}
@@ -140,9 +151,9 @@ class World:
             self.note_expiry()
         if not (args and isinstance(key := args[0], ThreadKey)):
             return
-        if "append" in method or (key == op.key and op.kind not in ("work", "courier", "flush")):
+        if "append" in method or (key == op.key and op.kind not in CHORES):
             self.used_at[key] = max(self.used_at.get(key, 0.0), self.now(), op.clock)
-        if key == op.key and method in ("read", "state") and op.kind != "work":
+        if key == op.key and method in ("read", "state") and op.kind not in CHORES:
             thread = self.redis.data.peek(key.scope).thread(key.thread, op.clock)
             held = _words(thread) if thread else []
             in_state = op.kind == "state"
@@ -150,7 +161,7 @@ class World:
 
     def inspect(self, op: Op) -> None:
         """A call has ended. Note when each thread will expire, and when it was last in use."""
-        if self.setup.ttl:
+        if self.setup.ttl and (self.history.leaps or op.kind == "add"):  # or nothing could show
             used = self.used_at
             op.lifetimes = {key: (t.expires_at, used[key]) for key, t in self.threads().items()}
         if getattr(op.result, "complete", False):
@@ -244,13 +255,12 @@ class World:
             runtime=Machine(self, name),
             count=lambda text: len(text) // 4 + 1,
             policy=lambda scope: self._policy,
-            # A replica lags and a call stalls for 1.5 seconds at most, so 4 is just enough.
-            limits=Limits(
-                buffer_bytes=setup.buffer_bytes, replay_seconds=4.0, lease_seconds=LEASE_SECONDS
-            ),
+            limits=self._limits,
             report=self._report,
         )
+        engine.outbox.generation = self.redis.generation  # earlier failovers are no news to it
         self._rewire(engine)
+        self._engines.append(engine)
         return engine
 
     def _report(self, event: str, amount: float = 1, job: Any = None, error: Any = None) -> None:

@@ -122,9 +122,10 @@ def text_of(entry):
 
 
 def batch_of(*texts, add=None, episodes=False, key=CHAT):
+    stem = id_of(add or texts[0], " ".join(texts)).rpartition(".")[0]
     entries = tuple(
         Entry(
-            id_of(add or texts[0], " ".join(texts), index),
+            f"{stem}.{index}",
             0,
             NOW,
             f'{{"content":"{text}"}}',

@@ -9,6 +9,7 @@ from refmem.domain.consolidation import settle, with_sources
 from refmem.domain.jobs import Job
 from refmem.domain.policy import Policy
 from refmem.domain.records import EPISODE, Source, StoredRecord
+from refmem.domain.scope import digest
 
 
 class Edit(NamedTuple):
@@ -21,17 +22,29 @@ class Edit(NamedTuple):
 def forgotten(catalog: Catalog, record: StoredRecord) -> list[str]:
     """A record and the episodes of the turns it came from, so that nothing can bring it back.
 
-    Episodes that the store no longer has are among them, as the index may still. After a
-    failover the fact may have been drawn again under another id, and then that goes too.
+    Episodes that the store no longer has are among them, because the index may still.
     """
     if record.type == EPISODE:
-        source = Source(record.id, record.created_at, record.stamp)
-        return sorted({record.id} | catalog.turns_behind([record._replace(sources=(source,))]))
-    stated = {source.id for source in record.sources}
-    alike = catalog.worded(record.namespace, record.type, record.text)
-    facts = [record, *(fact for fact in alike if all(s.id in stated for s in fact.sources))]
+        record = record._replace(sources=(Source(record.id, record.created_at, record.stamp),))
     episodes = {source.id for source in record.sources if source.thread is not None}
-    return sorted({fact.id for fact in facts} | episodes | catalog.turns_behind(facts))
+    return sorted({record.id} | episodes | catalog.turns_behind([record]))
+
+
+def forgotten_again(catalog: Catalog, record: StoredRecord, ids: Sequence[str]) -> Edit:
+    """Repeat a `forget` of `ids` that a failover has undone, and take nothing said since.
+
+    Meanwhile the fact may have been drawn again under another id, or restated. What the newer
+    statements amount to stays, as the record of its own that it would have been.
+    """
+    stated = {source.id for source in record.sources}
+    drop, put = set(ids), []
+    for fact in catalog.worded(record.namespace, record.type, record.text):
+        newer = [source for source in fact.sources if source.id not in stated]
+        if fact.id == record.id or not newer:
+            drop.add(fact.id)
+            if newer:
+                put.append(with_sources(fact, newer)._replace(id="f" + digest(fact.id)))
+    return Edit(put, sorted(drop), sorted(drop))
 
 
 def swept(catalog: Catalog, sweep: Job) -> Edit:

@@ -58,7 +58,9 @@ async def context(
 
     if policy.long_term:
         text = view.transcript.live_text if query is None else query
-        search = await recall.prepare(engine, scope, shelf, text, Filter(touch.now), policy)
+        search = await recall.prepare(
+            engine, scope, shelf, text, Filter(touch.now), policy, store_is_down="store" in degraded
+        )
         request = request._replace(degraded=(*degraded, *search.degraded))
         with search.shelf.mutex:
             built = build_context(view.transcript, view.head, request, _memories(search, request))

@@ -13,7 +13,7 @@ from refmem.domain.errors import Unavailable
 from refmem.domain.jobs import Job
 from refmem.domain.log import Ticket, episode_of
 from refmem.domain.records import StoredRecord
-from refmem.domain.removal import Edit, forgotten, swept
+from refmem.domain.removal import Edit, forgotten, forgotten_again, swept
 from refmem.domain.scope import Scope, ThreadKey, checked_text
 from refmem.ports import NewPrimary
 from refmem.services import delivery, shelves
@@ -76,31 +76,30 @@ async def erase(engine: Engine, scope: Scope) -> Deletion:
 
 async def forget(engine: Engine, scope: Scope, id: str) -> Deletion:
     checked_text(id, "id")
-    job = engine.job("purge", scope)
     record: StoredRecord | None = None
-    removed: Sequence[str] = ()  # by the first attempt, all of which a replay must remove again
+    ids: Sequence[str] = ()
 
     async def send(ticket: Ticket) -> Edit:
         def plan(shelf: shelves.Shelf) -> Edit:
-            nonlocal record
+            nonlocal record, ids
             if shelf.generation != ticket.generation:
                 raise NewPrimary
             held = shelf.catalog.records
-            record = record if ticket.replayed else held.get(id)
-            if record is None or record.status == "pending":
+            if ticket.replayed and record:
+                edit = forgotten_again(shelf.catalog, record, ids)
+            elif (record := held.get(id)) and record.status != "pending":
+                ids = forgotten(shelf.catalog, record)
+                edit = Edit(drop=[each for each in ids if each in held], tombstones=ids)
+            else:
                 return Edit()
-            ids = tuple(sorted({*removed, *forgotten(shelf.catalog, record)}))
-            drop = ids if ticket.replayed else [each for each in ids if each in held]
-            purging = engine.job("purge", scope) if ticket.replayed else job
-            return Edit((), drop, ids, [purging._replace(ids=ids)])
+            return _with_purge(engine, scope, edit, edit.tombstones)
 
         return await shelves.edit(engine, scope, plan)
 
     edit, write, generation = await _delete(engine, scope, send)
     if edit.drop:
-        removed = edit.tombstones
         delivery.keep(engine, write, generation)
-    purged = not edit.drop or await _run_now(engine, edit.jobs[0], generation)
+    purged = not edit.drop or await _run_now(engine, edit.jobs[-1], generation)
     return Deletion(len(edit.drop), purged and await _is_complete(engine, scope))
 
 
@@ -120,10 +119,7 @@ async def sweep(engine: Engine, job: Job) -> Sequence[Job]:
 
     def plan(shelf: shelves.Shelf) -> Edit:
         edit = swept(shelf.catalog, job)
-        jobs = list(with_indexing(engine, job.scope, Edit(edit.put)).jobs)
-        if edit.drop:
-            jobs.append(engine.job("purge", job.scope, ids=tuple(edit.drop)))
-        return edit._replace(jobs=jobs)
+        return _with_purge(engine, job.scope, edit, edit.drop)
 
     edit = await shelves.edit(engine, job.scope, plan)
     if not edit.drop:
@@ -143,6 +139,14 @@ async def purge(engine: Engine, job: Job) -> None:
             await engine.index.delete(job.scope, gone)
     else:
         await engine.index.erase(job.scope, job.stamp)
+
+
+def _with_purge(engine: Engine, scope: Scope, edit: Edit, ids: Sequence[str]) -> Edit:
+    """An edit, with jobs to index what it puts and, last, to remove other copies of `ids`."""
+    jobs = list(with_indexing(engine, scope, Edit(edit.put)).jobs)
+    if ids:
+        jobs.append(engine.job("purge", scope, ids=tuple(ids)))
+    return edit._replace(jobs=jobs)
 
 
 async def _delete(

@@ -59,7 +59,11 @@ async def extract(engine: Engine, job: Job) -> None:
             jobs=tidy_jobs(engine, scope, shelf.catalog, policy),
         )
 
-    await shelves.edit(engine, scope, finish)
+    # Most messages teach nothing. Then the copy in hand shows whether there is anything to finish.
+    with shelf.mutex:
+        settled = not (any(ruled) or (llm and heard) or any(finish(shelf)))
+    if not settled:
+        await shelves.edit(engine, scope, finish)
 
 
 def _said(shelf: shelves.Shelf, episode: StoredRecord) -> Said:

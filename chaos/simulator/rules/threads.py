@@ -1,0 +1,150 @@
+"""Logs, contexts, state and expiry."""
+
+import json
+from itertools import combinations, pairwise
+
+from chaos.simulator.history import History, Op, Statement, words_in
+from chaos.simulator.rules import records
+from chaos.simulator.rules.words import Broken, allowed, complete, owned, undone
+from refmem.domain.context import Context
+
+_RENEWING = ("add", "context", "messages", "state", "update_state")
+_NEVER_REACHED = "O2", "the store was never reached, and the answer does not say so"
+_SLACK_SECONDS = 120  # the clock may have been set back meanwhile
+
+
+def messages(history: History, op: Op) -> Broken:
+    log = words_in(json.dumps(op.result))
+    if not op.stored:
+        yield _NEVER_REACHED
+    elif log not in op.stored:
+        yield "L3", f"the store held {_listed(op.stored[-1])}"
+    yield from _log(history, op, log)
+
+
+def state(history: History, op: Op) -> Broken:
+    if not op.stored:
+        yield _NEVER_REACHED
+    yield from allowed(history, op, op.result)
+    written = (said for said in history.of_thread(op.key) if said.form == "state")
+    yield from complete(history, op, op.result, written)
+
+
+def context(history: History, op: Op) -> Broken:
+    built: Context = op.result
+    summary, window = words_in(built.summary or ""), words_in(json.dumps(built.turns))
+    texts = [record.text for record in built.memories]
+    if "store" in built.degraded:
+        yield from owned(history, op, summary + window + words_in(" ".join(texts)))
+        yield from _in_outage(history, op, summary + window)
+        return
+    if not op.stored:
+        yield _NEVER_REACHED
+        return
+    yield from _log(history, op, op.stored[-1])
+    yield from records.allowed_texts(history, op, texts)
+
+    # A tool call that lacks its result is left out. properties/test_context.py checks that.
+    log, summary, window = (
+        [word for word in words if history.said[word].form != "tool"]
+        for words in (op.stored[-1], summary, window)
+    )
+    if summary != log[: len(summary)]:
+        yield "S3", f"the summary is of {_listed(summary)}, but the log is {_listed(log)}"
+    if window != log[len(log) - len(window) :]:
+        yield "C1", f"the window is {_listed(window)}, but the log is {_listed(log)}"
+    asked = [word for word in log if history.said[word].form == "user"]
+    if asked and asked[-1] not in window:
+        yield "C4", f"the live turn, {asked[-1]}, is not in the window"
+    hidden = [word for word in log if word not in summary and word not in window]
+    if len(hidden) > built.omitted:
+        yield "S1", f"{_listed(hidden)} are nowhere, but omitted is {built.omitted}"
+    if op.start > history.healed and any(word in asked for word in hidden):
+        yield "S1", f"all work is done, and still nothing stands for {_listed(hidden)}"
+
+
+def lifetimes(history: History, op: Op) -> Broken:
+    ttl = history.setup.ttl or 0.0
+    for key, (expires_at, used_at) in op.lifetimes.items():
+        if expires_at is None:
+            yield "E1", f"thread {key.thread} will never expire"
+        elif expires_at > used_at + ttl + _SLACK_SECONDS:
+            yield "E1", f"thread {key.thread} was renewed by something other than its own use"
+        elif key == op.key and op.clock < expires_at < op.clock + ttl - _SLACK_SECONDS:
+            used = op.kind in _RENEWING and op.outcome == "ok" and not history.shaken(op)
+            # A call that set out before a leap of the clock renews by the old time.
+            slow = any(
+                each.overlaps(op.start, op.end) and history.leapt(each.start, op.end)
+                for each in history.ops
+            )
+            if used and not slow and "store" not in getattr(op.result, "degraded", ()):
+                yield "E1", f"thread {key.thread} was used but not renewed"
+
+
+def _log(history: History, op: Op, log: list[str]) -> Broken:
+    yield from allowed(history, op, log)
+    yield from complete(history, op, log, (s for s in history.of_thread(op.key) if s.batch))
+    held = [history.said[word] for word in log]
+    for at, said in enumerate(held):
+        if said.word in log[:at]:
+            yield "L2", f"{said.word} is in the log twice"
+        if any(rival.word in log for rival in history.rivals(said)):
+            yield "L2", f"the id of {said.word} is in the log with other content too"
+        for first, second in pairwise(said.batch):
+            if first == said.word and second in log and log[at + 1 : at + 2] != [second]:
+                yield "L1", f"{first} and {second} came in one add, but are not side by side"
+    for early, late in combinations(held, 2):
+        if late.writes[0].end < early.writes[0].start and _must_precede(history, late, early, op):
+            rule = "L1" if history.firm(late.writes[0], op) else "O3"
+            yield rule, f"{late.word} was added before {early.word}, but comes after it"
+
+
+def _must_precede(history: History, first: Statement, second: Statement, read: Op) -> bool:
+    """Across an outage or a failover, order holds only for each writer."""
+    write = first.writes[0]
+    if len(first.writes) > 1 or first.lapsed < read.end:  # it can have been stored anew
+        return False
+    one_writer = all(each.process == write.process for each in second.writes)
+    return history.firm(write, read) or (write.outcome in ("ok", "pending") and one_writer)
+
+
+def _in_outage(history: History, op: Op, words: list[str]) -> Broken:
+    """A copy may be served, with this process's last message and nothing it knows to be gone."""
+    mine = [each for each in history.ops if (each.process, each.key) == (op.process, op.key)]
+    for said in map(history.said.__getitem__, words):
+        deletion = history.removal(said, op)
+        if deletion and _is_known(history, deletion, said, op, mine):
+            yield undone(said.word, deletion)
+
+    *_, last = None, *mine[: mine.index(op)]
+    if last is None or last.kind != "add" or last.outcome not in ("ok", "pending"):
+        return
+    said = history.said[last.about.split()[0]]
+    raced = any(each not in (op, last) and each.overlaps(last.start, op.end) for each in mine)
+    copies_dropped = (
+        any(each.key.scope == op.key.scope and each.start < op.end for each in history.deletions)
+        or any(each.lapsed < op.end for each in history.of_user(op.key.scope))
+        or history.leapt(0, op.end)
+    )
+    new = said.form == "user" and len(said.writes) == 1 and not history.rivals(said)
+    if new and said.word not in words and not (raced or copies_dropped):
+        yield "O2", f"this process has just added {said.word}, and the context lacks it"
+
+
+def _is_known(history: History, deletion: Op, said: Statement, op: Op, mine: list[Op]) -> bool:
+    """The process made the deletion, has read the thread since, or holds too old a copy."""
+    if deletion.process == op.process:
+        return True
+    if history.failed_over(deletion.start, op.end) or not history.firm(said.writes[-1], op):
+        return False
+    return history.leapt(deletion.end, op.start) or any(
+        each.kind in ("context", "messages")
+        and each.outcome == "ok"
+        and "store" not in getattr(each.result, "degraded", ())
+        and deletion.end < each.start < each.end < op.start
+        for each in mine
+    )
+
+
+def _listed(words: list[str]) -> str:
+    return f"[{' '.join(words)}]"
