@@ -29,7 +29,7 @@ __all__ = ["RefmemSession"]
 
 _Mark = tuple[str, str, str]
 _OPENING = data_block("any", ()).partition("<summary>")[0]
-_MEMORY = re.compile(f"(?:\n\n)?{re.escape(_OPENING)}.*?</memory>(?:\n\n)?", re.DOTALL)
+_MEMORY = re.compile(f"(?:\n\n)?{re.escape(_OPENING)}(?:(?!<memory>).)*?</memory>", re.DOTALL)
 
 
 class RefmemSession:

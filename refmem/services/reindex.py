@@ -71,9 +71,12 @@ async def _unfinished(engine: Engine, target: dict[str, str]) -> _Place | None:
 
 
 async def _begin(engine: Engine, target: dict[str, str]) -> _Place:
-    await _save(engine, _Place({}))  # it matches no target, so a run that dies here starts again
+    begun = _Place({})  # it matches no target, so a run that dies here starts again
+    if await engine.store.setting(REINDEX):
+        await _save(engine, begun)  # the reset undoes what an earlier run has done
     if engine.index:
-        await engine.index.reset()  # first, so that a mistyped URL shuts nobody out
+        await engine.index.reset()  # before any other change, so that a mistyped URL costs nothing
+    await _save(engine, begun)
     if any([await engine.store.setting(name) != value for name, value in target.items()]):
         await engine.store.setting(EMBEDDER, _CHANGING, replace=True)
         if engine.index:

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from refmem import AsyncMemory, Memory
 from refmem.domain.errors import Unavailable
 
-_TOPICS = (("tea", "oolong", "beverage"), ("cat", "kitten", "pet"), ("oslo", "hometown"))
+_TOPICS = (("tea", "oolong", "boisson"), ("cat", "kitten", "minou"), ("oslo", "patrie"))
 
 
 class Topics:
-    """Only a vector can tell that "beverage" is about "oolong". `padding` makes another model."""
+    """It knows French words, which no keyword search links. `padding` makes another model."""
 
     def __init__(self, padding=0):
         self.name = f"topics-{padding}"

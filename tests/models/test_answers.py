@@ -150,7 +150,7 @@ def test_a_paraphrase_is_served_only_with_an_embedder(embedder, one, other):
 
 def test_a_question_with_a_distant_vector_is_a_miss():
     assert served(Topics(), "Do you sell tea?", "Do you sell oolong?")
-    assert not served(Topics(), "Do you sell tea?", "Do you sell a pet?")
+    assert not served(Topics(), "Do you sell tea?", "Do you sell a minou?")
 
 
 def test_another_word_needs_a_closer_vector_than_a_change_of_wording():
@@ -168,8 +168,8 @@ def test_with_the_embedder_down_the_same_question_is_still_served():
     with Memory(embedder=embedder, background=False) as memory:
         cache(memory).put("Any tea?", "Yes.", ttl=60)
         embedder.fails_after = 0
-        cache(memory).put("Any pet?", "No.", ttl=60)
-        answers = [cache(memory).get(f"Any {word}?") for word in ("tea", "pet", "oolong")]
+        cache(memory).put("Any minou?", "No.", ttl=60)
+        answers = [cache(memory).get(f"Any {word}?") for word in ("tea", "minou", "oolong")]
         assert answers == ["Yes.", "No.", None]
 
 

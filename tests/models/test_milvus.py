@@ -78,19 +78,20 @@ class TestLite(MilvusContract):
         for file in tmp_path.rglob(damaged):
             file.write_bytes(b"rubbish")
         with Memory(**named, embedder=Topics()) as memory:
-            assert memory.user("alice").recall("beverage").degraded == ("vectors",)
+            assert memory.user("alice").recall("boisson").degraded == ("vectors",)
         Memory.reindex(**named, embedder=Topics())
         with Memory(**named, embedder=Topics()) as memory:
-            assert texts(memory.user("alice").recall("beverage")) == [TEA]
+            assert texts(memory.user("alice").recall("boisson")) == [TEA]
 
     def test_a_reindex_rids_the_files_of_erased_rows(self, named, tmp_path):
         def on_disk():
-            files = [file for file in tmp_path.rglob("*") if file.is_file()]
+            files = [file for file in tmp_path.glob("my vectors/**/*") if file.is_file()]
             return any(b"Zq8Xv3" in file.read_bytes() for file in files)
 
         with Memory(**named, embedder=Topics()) as memory:
             memory.user("alice").remember("Zq8Xv3")
             memory.flush()
+        assert on_disk()
         with Memory(**named, embedder=Topics()) as memory:
             memory.user("alice").erase()
         Memory.reindex(**named, embedder=Topics())

@@ -78,6 +78,7 @@ class TestEmbeddings(EmbedderContract):
             alice = memory.user("alice")
             alice.remember("Owns a grey kitten")
             alice.remember("Works as a plumber")
+            assert alice.recall("gray feline") == []
             memory.flush()
-            assert texts(alice.recall("my cat")) == ["Owns a grey kitten"]
+            assert texts(alice.recall("gray feline")) == ["Owns a grey kitten"]
             assert alice.recall("quarterly tax deadline") == []

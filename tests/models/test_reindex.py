@@ -26,7 +26,7 @@ def store(request, tmp_path):
 
 def found_by_meaning(store, **settings):
     with Memory(store, background=False, **settings) as memory:
-        return [len(memory.user(user).recall("beverage", k=999)) for user in USERS]
+        return [len(memory.user(user).recall("boisson", k=999)) for user in USERS]
 
 
 def test_progress_counts_up_to_the_total(store):
@@ -42,6 +42,8 @@ def test_an_interrupted_run_carries_on_and_embeds_nothing_twice(store, done):
     failing.fails_after = 1 + done  # the first text only tries the embedder
     with pytest.raises(Unavailable):
         Memory.reindex(store, embedder=failing)
+    with Memory(store, embedder=Topics(1), background=False) as memory:
+        assert "reindex" in memory.health()["warnings"][0]
     assert Memory.reindex(store, embedder=Topics(1)) == 3 * EACH - done
     assert found_by_meaning(store, embedder=Topics(1)) == [EACH] * 3
     assert Memory.reindex(store, embedder=Topics(1)) == 3 * EACH
@@ -64,7 +66,7 @@ def test_an_embedder_or_an_index_that_does_not_work_costs_nothing(store):
         with pytest.raises(Unavailable):
             Memory.reindex(store, **settings)
     assert found_by_meaning(store, embedder=Topics()) == [EACH] * 3
-    with Memory(store, background=False) as memory:
+    with Memory(store, embedder=Topics(), background=False) as memory:
         assert memory.health()["warnings"] == []
 
 

@@ -52,11 +52,11 @@ class ThroughMemory:
             alice.thread("monday").add({"role": "user", "content": "Oolong, please."})
             alice.remember(CAT)
             memory.flush()
-            alice.thread("tuesday").add({"role": "user", "content": "Which beverage?"})
+            alice.thread("tuesday").add({"role": "user", "content": "Which boisson?"})
             context = alice.thread("tuesday").context()
             assert (texts(context.memories), context.degraded) == (["Oolong, please."], ())
-            assert texts(alice.recall("pet")) == [CAT]
-            assert memory.user("bob").recall("pet") == []
+            assert texts(alice.recall("minou")) == [CAT]
+            assert memory.user("bob").recall("minou") == []
             assert memory.health()["vectors"] == {"reachable": True}
 
     def test_with_the_index_down_recall_is_by_keyword_and_says_so(self, memory, parts):
@@ -69,21 +69,21 @@ class ThroughMemory:
         parts["vectors"].down = False
         parts["clock"].advance(60)
         memory.flush()
-        found = alice.recall("hometown")
+        found = alice.recall("patrie")
         assert (texts(found), found.degraded) == (["Comes from Oslo"], ())
 
     def test_with_the_store_down_recall_is_from_the_index_and_says_so(self, memory, parts):
         parts["store"].cut()
-        found = memory.user("alice").recall("beverage")
+        found = memory.user("alice").recall("boisson")
         assert (texts(found), found.degraded) == ([TEA], ("store",))
         parts["vectors"].down = True
         with pytest.raises(Unavailable):
-            memory.user("alice").recall("beverage")
+            memory.user("alice").recall("boisson")
         parts["store"].restore()
 
     def test_forget_and_erase_reach_the_index(self, memory, rows):
         alice = memory.user("alice")
-        assert alice.forget(alice.recall("pet")[0].id).complete
+        assert alice.forget(alice.recall("minou")[0].id).complete
         assert (rows("alice"), rows("bob")) == (1, 2)
         assert alice.erase().complete
         assert (rows("alice"), rows("bob")) == (0, 2)
@@ -92,7 +92,7 @@ class ThroughMemory:
         alice, parts["vectors"].down = memory.user("alice"), True
         assert not alice.erase().complete
         parts["vectors"].down = False
-        assert (rows("alice"), alice.pending_deletions(), alice.recall("pet")) == (2, 1, [])
+        assert (rows("alice"), alice.pending_deletions(), alice.recall("minou")) == (2, 1, [])
         memory.flush()
         assert (rows("alice"), alice.pending_deletions()) == (0, 0)
 
@@ -104,7 +104,7 @@ class ThroughMemory:
             pass
         assert Memory.reindex(**named, embedder=Topics(3)) == 1
         with opened(kind, **named, embedder=Topics(3)) as memory:
-            assert texts(memory.user("alice").recall("beverage")) == [TEA]
+            assert texts(memory.user("alice").recall("boisson")) == [TEA]
 
     def test_a_reindex_restores_a_lost_index_under_a_running_application(self, named, connect):
         with opened(Memory, **named, embedder=Topics()) as memory:
@@ -112,9 +112,9 @@ class ThroughMemory:
             memory.flush()
             with driven(connect()) as index:
                 index.reset()
-            assert memory.user("alice").recall("beverage") == []
+            assert memory.user("alice").recall("boisson") == []
             Memory.reindex(**named, embedder=Topics())
-            assert texts(memory.user("alice").recall("beverage")) == [TEA]
+            assert texts(memory.user("alice").recall("boisson")) == [TEA]
 
     def test_an_interrupted_reindex_keeps_what_it_wrote(self, named, rows):
         with Memory(named["store"], background=False) as memory:
