@@ -28,7 +28,7 @@ CALLS: dict[str, Call] = {
     "health": lambda memory: memory.health(),
     "flush": lambda memory: memory.flush(),
 }
-TRIES = 9  # enough to open the breaker of each of a cluster's three nodes
+TRIES = 5  # enough to open the breaker of each of a cluster's three nodes
 
 
 def timings(call: Call, memory: refmem.Memory) -> list[float]:

@@ -49,13 +49,11 @@ def test_a_late_reply_is_never_taken_for_the_next_calls(connect, server):
     assert seen == [["other"]]
 
 
-def test_the_breaker_opens_after_two_failures_and_closes_with_no_callers_help(connect, server):
+def test_the_breaker_opens_at_a_missed_deadline_and_closes_with_no_callers_help(connect, server):
     store = warmed(connect(server.url, timeout=BRIEF))
     server.freeze()
-    for _ in range(2):
-        assert store.breaker == "closed"
-        with pytest.raises(Unavailable, match="did not answer"):
-            store.texts()
+    with pytest.raises(Unavailable, match="did not answer"):
+        store.texts()
     with pytest.raises(Unavailable, match="the breaker is open") as refusal:
         store.add("refused")
     assert not refusal.value.maybe_applied

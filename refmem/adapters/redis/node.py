@@ -138,6 +138,8 @@ class Node:
         self, trouble: str, maybe_applied: bool = False, silent: bool = False
     ) -> Unavailable:
         self.breaker.failed(monotonic())
+        while silent and self.breaker.state == "closed":  # so that no call waits out two deadlines
+            self.breaker.failed(monotonic())
         self.trouble, self.silent = trouble, silent
         return Unavailable(f"Redis at {self.address} {trouble}", maybe_applied=maybe_applied)
 

@@ -153,6 +153,9 @@ class _AsyncioConnection:
         )
 
     async def open(self) -> None:
+        if isinstance(self._inner, redis.asyncio.SSLConnection):
+            # Loading the system's certificates would stall the loop and use up the deadline.
+            await asyncio.to_thread(self._inner.ssl_context.get)
         await self._within(self._seconds, self._inner.connect())
 
     async def exchange(self, request: bytes, replies: int, seconds: float) -> list[Any]:
