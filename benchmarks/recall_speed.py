@@ -7,7 +7,6 @@ a format of `refmem eval` to use its turns and questions instead.
 """
 
 import argparse
-import gc
 import itertools
 import json
 import random
@@ -140,10 +139,10 @@ def scaling(url: str, texts: Texts, rounds: int, others: int) -> None:
 def fresh_processes(url: str, texts: Texts, rounds: int) -> None:
     with refmem.Memory(url, background=False) as memory:
         fill(memory.user("fresh"), texts.take(1000))
-    (key,) = redis.Redis.from_url(url).keys("refmem:*:records")
+    (key,) = redis.Redis.from_url(url, decode_responses=True).keys("refmem:*:records")
     timings = []
     for _ in range(rounds):
-        command = [sys.executable, "-m", "benchmarks.recall_fresh", url, key.decode()]
+        command = [sys.executable, "-m", "benchmarks.recall_fresh", url, str(key)]
         done = subprocess.run([*command, next(texts.questions)], capture_output=True, check=True)
         timings.append(json.loads(done.stdout))
     raw, first, second = map(list, zip(*timings, strict=True))
@@ -162,7 +161,6 @@ def memory_bound(url: str, texts: Texts) -> None:
         for number in range(20):
             for question in itertools.islice(texts.questions, 10):
                 memory.user(f"user-{number}").recall(question)
-            gc.collect()
             held.append(tracemalloc.get_traced_memory()[0] / MIB)
         tracemalloc.stop()
     print(f"\nOne user's 1,000 records take {held[1] - held[0]:.1f} MiB in the process.")

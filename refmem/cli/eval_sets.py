@@ -86,7 +86,7 @@ def _locomo(item: dict[str, Any]) -> Case:
     conversation = item["conversation"]
     sessions = [name for name in conversation if re.fullmatch(r"session_\d+", name)]
     turns: list[Turn] = []
-    positions = {}
+    positions: dict[tuple[int, int], int] = {}
     for name in sorted(sessions, key=lambda name: int(name.removeprefix("session_"))):
         at = _date(conversation[f"{name}_date_time"])
         for said in conversation[name]:

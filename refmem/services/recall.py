@@ -98,6 +98,7 @@ async def prepare(
     only: Filter,
     policy: Policy,
     k: int = 0,
+    store_is_down: bool = False,
 ) -> Search:
     """Without a shelf the store is down, and the index's copies of the facts stand in for it."""
     standing_in = shelf is None
@@ -105,14 +106,17 @@ async def prepare(
     search = Search(shelf, clip_query(query), only, policy)
     if not (search.query and (shelf.catalog.records or (standing_in and engine.index))):
         return search
-    shelves.make_searchable(engine, scope, shelf)
+    with shelf.mutex:
+        shelf.catalog.ranker.catch_up()
+    shelves.charge(engine, scope, shelf)
     if engine.embedder is None:
         return search
 
     try:
-        vector = await _query_vector(engine, search, standing_in)
+        vector = await _query_vector(engine, search, standing_in or store_is_down)
     except Unavailable:
         return replace(search, degraded=("embedder",))
+    shelves.charge(engine, scope, shelf)
     limit = max(CANDIDATES, k)
     if engine.index is None:
         search.similarities = _nearest_in_shelf(engine, search, vector, limit)

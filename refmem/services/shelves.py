@@ -18,6 +18,7 @@ from refmem.services.engine import Engine
 
 PAGE = 1000
 _ATTEMPTS = 100
+_SHELF_BYTES = 3000
 
 
 @dataclass(eq=False)
@@ -30,6 +31,11 @@ class Shelf:
     fence: int = 0
     seen_at: float = 0.0
     last_query: tuple[str, bytes] = ("", b"")  # a tool loop asks the same thing again and again
+
+    @property
+    def size_bytes(self) -> int:
+        query, vector = self.last_query
+        return _SHELF_BYTES + self.catalog.size_bytes + 4 * len(query) + len(vector)
 
     def apply(self, page: Changes) -> None:
         for id in page.dropped:
@@ -62,17 +68,15 @@ async def fetch(engine: Engine, scope: Scope) -> Shelf:
             if not page.more and shelf.position.seq >= page.position.seq:
                 shelf.seen_at = now
                 break
-    engine.cache.put((scope, None), shelf, shelf.catalog.size_bytes, deletions)
+    engine.cache.put((scope, None), shelf, shelf.size_bytes, deletions)
     return shelf
 
 
-def make_searchable(engine: Engine, scope: Scope, shelf: Shelf) -> None:
-    """Index what is new, and charge the cache for it."""
+def charge(engine: Engine, scope: Scope, shelf: Shelf) -> None:
+    """Tell the cache what a shelf has grown to since it was fetched."""
     deletions = engine.cache.deletions
-    with shelf.mutex:
-        grew = shelf.catalog.ranker.catch_up()
-    if grew and engine.cache.get((scope, None)) is shelf:
-        engine.cache.put((scope, None), shelf, shelf.catalog.size_bytes, deletions)
+    if engine.cache.get((scope, None)) is shelf:
+        engine.cache.put((scope, None), shelf, shelf.size_bytes, deletions)
 
 
 def last_seen(engine: Engine, scope: Scope) -> Shelf | None:

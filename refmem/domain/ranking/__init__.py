@@ -5,12 +5,10 @@
 
 from refmem.domain.ranking.query import clip_query
 from refmem.domain.ranking.ranker import Ranker
-from refmem.domain.ranking.ranking import Ranking
+from refmem.domain.ranking.ranking import CANDIDATES, Ranking
 from refmem.domain.records import StoredRecord
 
 __all__ = ["CANDIDATES", "Ranker", "Ranking", "clip_query", "embedding_text"]
-
-CANDIDATES = 100  # asked of a vector search
 
 
 def embedding_text(record: StoredRecord) -> str:

@@ -27,12 +27,24 @@ class Wording(NamedTuple):
 class Entry:
     """Hashed by identity, which is fast. Nothing may depend on the order of a set of these."""
 
-    __slots__ = ("after", "before", "day", "place", "record", "sitting", "slot", "wording")
+    __slots__ = (
+        "after",
+        "before",
+        "day",
+        "place",
+        "record",
+        "sitting",
+        "slot",
+        "text_bytes",
+        "wording",
+    )
 
     def __init__(self, record: StoredRecord, slot: int) -> None:
         self.record = record
         self.slot = slot  # a small number that differs between processes, so it orders nothing
         self.place = place_of(record)
+        text = record.text  # a length in bytes is about the same for the same content in any script
+        self.text_bytes = len(text if text.isascii() else text.encode(errors="replace"))
         self.day = day_of(self.place[0], record.utc_offset)
         # The turns of one thread on one day. Only within these is a turn read with its neighbours.
         self.sitting = (record.thread, self.day) if record.type == EPISODE else None

@@ -15,7 +15,11 @@ _NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nin
 _HAN_NUMBERS = "一二三四五六七八九十"
 _COUNTS = {
     **{word: at + 1 for words in (_NUMBERS, _HAN_NUMBERS) for at, word in enumerate(words)},
-    **{"a": 1, "两": 2, "couple": 2, "few": 3, "几": 3},
+    "a": 1,
+    "两": 2,
+    "couple": 2,
+    "few": 3,
+    "几": 3,
 }
 _UNIT_DAYS = {"day": 1, "week": 7, "weekend": 7, "month": 30, "year": 365}
 _UNIT_DAYS |= {"天": 1, "周": 7, "星期": 7, "礼拜": 7, "月": 30, "年": 365}

@@ -25,9 +25,11 @@ B = 0.5
 # A fixed length in place of BM25's average, so that a new record changes no other's strength.
 TYPICAL_BYTES = 150
 MAX_STRENGTH = 63
+COMMON_HOLDERS = 64  # no term with fewer is worth a column
 
 _MAX_COLUMNS = 200
 _MAX_WORD_CHARS = 24
+_COLUMN_BYTES = 250
 _POSTING_BYTES = 5
 _TERM_BYTES = 190
 _WORD_BYTES = 260
@@ -100,21 +102,27 @@ class Index:
         self._postings: dict[str, array[int]] = {}
         self._columns: dict[str, tuple[array[int], int]] = {}  # and the postings that it has had
         self._words = _Words()
-        self._bytes = 0
+        self._term_bytes = 0
+        self._postings_added = 0
 
     def size_bytes(self, slots: int) -> int:
         """With room for all the columns, since it is a query that makes one."""
-        columns = min(_MAX_COLUMNS, len(self._postings), slots) * slots * 9 // 4
-        return self._bytes + columns + _WORD_BYTES * len(self._words)
+        columns = min(_MAX_COLUMNS, self._postings_added // COMMON_HOLDERS)
+        terms = self._term_bytes + _WORD_BYTES * len(self._words)
+        return (
+            terms
+            + _POSTING_BYTES * self._postings_added
+            + columns * (_COLUMN_BYTES + slots * 9 // 4)
+        )
 
     def add(self, entry: Entry) -> None:
         counts, once = self._words.count(entry.record), _posting(entry, 1)
         for term, count in counts.items():
             if (postings := self._postings.get(term)) is None:
                 postings = self._postings[term] = array("I")
-                self._bytes += _TERM_BYTES + sys.getsizeof(term)
+                self._term_bytes += _TERM_BYTES + sys.getsizeof(term)
             postings.append(once if count == 1 else _posting(entry, count))
-        self._bytes += _POSTING_BYTES * len(counts)
+        self._postings_added += len(counts)
         if entry.record.speaker:  # a query reads that of a hundred such turns, so spare it the work
             entry.read_wording()
 
@@ -124,7 +132,7 @@ class Index:
             postings, posting = self._postings[term], _posting(entry, count)
             at = postings.index(posting)
             del postings[at]
-            column, had = self._columns.pop(term, (None, 0))
+            column, had = self._columns.pop(term, None) or (None, 0)
             if not postings:
                 del self._postings[term]
             elif column and at < had:
@@ -158,11 +166,11 @@ class Index:
 
 
 def _folded(record: StoredRecord) -> str:
+    """A turn is found by its speaker too, and a fact by its key."""
     beside = record.speaker if record.key is None else ASKED_AS.get(record.key, record.key)
     return fold(f"{beside} {record.text}" if beside else record.text)
 
 
 def _posting(entry: Entry, count: int) -> int:
-    text = entry.record.text
-    length = len(text if text.isascii() else text.encode(errors="replace")) / TYPICAL_BYTES
+    length = entry.text_bytes / TYPICAL_BYTES
     return entry.slot << 8 | int(MAX_STRENGTH * count / (count + K1 * (1 - B + B * length))) + 1

@@ -1,9 +1,11 @@
 """What a query asks: its terms, and whom, which days and what kind of answer it points to."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from refmem.domain.ranking.english import STOP_WORDS
 from refmem.domain.ranking.periods import Period, periods
 from refmem.domain.ranking.terms import fold, is_unspaced, terms
 from refmem.domain.ranking.topics import MARK, TOPICS
@@ -14,7 +16,7 @@ FRAME_WEIGHT = 0.3
 NAME_WEIGHT = 0.4
 TOPIC_WEIGHT = 0.7
 
-# These put a question without being its subject. Talk seldom uses them, so they would pass for rare.
+# These put a question and are not its subject. Talk seldom uses them, so they would pass for rare.
 _FRAME_WORDS = """
     according activity ago anything based believe besides consider currently describe detail discuss
     earlier else event express feel first get go happen item kind know last like likely make mention
@@ -66,7 +68,7 @@ def read_query(
         for term in terms_of(word)
         if term[0] != MARK
     }
-    named = _named(folded, speakers)
+    named = list(_named(text, folded, speakers)) if speakers else []
     weights |= {term: NAME_WEIGHT for name in named for term in terms(name) if term in weights}
     subject = [term for term, weight in weights.items() if weight == 1]
     if len(subject) <= MAX_QUESTION_TERMS:
@@ -85,21 +87,29 @@ def read_query(
 
 def in_first_person(text: str, speakers: Mapping[str, str]) -> str:
     """People say "my dog", not "Ann's dog", and an embedder finds best what is put their way."""
-    for name in _named(fold(text), speakers):
-        pattern = rf"\b{re.escape(name)}\b(['’]s\b)?"
-        text = re.sub(pattern, lambda found: "my" if found[1] else "I", text, flags=re.IGNORECASE)
+    for name in _named(text, fold(text), speakers).values():
+        pattern = rf"\b{re.escape(name.title())}\b(['’]s\b)?"
+        text = re.sub(pattern, lambda found: "my" if found[1] else "I", text)
     return text
 
 
-def cue_of(speaker: str) -> str:
-    """What a folded query holds if it names this speaker."""
-    name = fold(speaker).strip() or "?"
-    return name if is_unspaced(name) else f" {name} "
-
-
-def _named(folded: str, speakers: Mapping[str, str]) -> list[str]:
-    found = [(folded.find(cue), speaker) for speaker, cue in speakers.items() if cue in folded]
-    return [speaker for _, speaker in sorted(found)]
+def _named(text: str, folded: str, speakers: Mapping[str, str]) -> dict[str, str]:
+    """The speakers whom a query names, in its order, each with the name as the query has it."""
+    first_names = Counter(name.partition(" ")[0] for name in speakers.values())
+    found = []
+    for speaker, name in speakers.items():
+        first = name.partition(" ")[0]
+        if name not in folded and first_names[first] == 1:
+            name = first
+        at = folded.find(name if is_unspaced(name) else f" {name} ")
+        # "Will" and "A" are names only with their capitals.
+        if (
+            name
+            and at >= 0
+            and (name not in STOP_WORDS or name.title() in re.findall(r"\w+", text))
+        ):
+            found.append((at, speaker, name))
+    return {speaker: name for _, speaker, name in sorted(found)}
 
 
 def _about_assistant(folded: str) -> bool:

@@ -8,9 +8,10 @@ from operator import attrgetter
 from refmem.domain.policy import Policy
 from refmem.domain.ranking.entry import Entry, day_of, place_of
 from refmem.domain.ranking.postings import Index, Scan
-from refmem.domain.ranking.query import Query, cue_of, in_first_person, read_query
+from refmem.domain.ranking.query import Query, in_first_person, read_query
 from refmem.domain.ranking.ranking import Closeness, Ranking
 from refmem.domain.ranking.tally import Tally
+from refmem.domain.ranking.terms import fold
 from refmem.domain.records import StoredRecord
 
 MAX_PERIOD_RECORDS = 64
@@ -27,13 +28,21 @@ class Ranker:
         self._asked = False
         self._empty()
 
+    def __del__(self) -> None:
+        self._unlink()
+
+    def _unlink(self) -> None:
+        """Neighbours point at each other, and would keep their texts until a full collection."""
+        for entry in self._by_slot.values():
+            entry.before = entry.after = None
+
     def _empty(self) -> None:
         self._by_id: dict[str, Entry] = {}
         self._by_slot: dict[int, Entry] = {}
         self._slots = 0
         self._days: dict[int, dict[object, list[Entry]]] = {}  # and within each, by sitting
         self._turns_by_speaker: Counter[str] = Counter()
-        self._speakers: dict[str, str] = {}  # with the cue of each
+        self._speakers: dict[str, str] = {}  # each name, and its folded form
         self._index: Index | None = None
 
     @property
@@ -59,11 +68,11 @@ class Ranker:
                 self._index.remove(entry)
             if self._slots > 2 * len(self._by_id):  # mostly gaps by now, so start again
                 self._waiting |= {id: each.record for id, each in self._by_id.items()}
+                self._unlink()
                 self._empty()
 
-    def catch_up(self) -> bool:
-        """Do the work that grows `size_bytes`, so that ranking will not. True if there was any."""
-        behind = bool(self._waiting) or (self._asked and self._index is None)
+    def catch_up(self) -> None:
+        """Do the work that grows `size_bytes`, so that ranking will not."""
         if self._asked and self._index is None:
             self._index = Index()
             for entry in self._by_id.values():
@@ -75,7 +84,6 @@ class Ranker:
             if self._index:
                 self._index.add(entry)
         self._waiting.clear()
-        return behind
 
     def embedding_query(self, query: str) -> str:
         self.catch_up()
@@ -89,6 +97,7 @@ class Ranker:
         similarities: Mapping[str, float],
         threshold: float,
     ) -> Ranking:
+        """`similarities` are cosines by record id. Ids that it does not hold are ignored."""
         self.catch_up()
         self._asked = True
         source = self._index or Scan(self._by_id.values())
@@ -138,7 +147,7 @@ class Ranker:
         if speaker := entry.record.speaker:
             self._turns_by_speaker[speaker] += 1
             if speaker not in self._speakers:
-                self._speakers[speaker] = cue_of(speaker)
+                self._speakers[speaker] = fold(speaker).strip()
 
     def _unseat(self, entry: Entry) -> None:
         sittings = self._days[entry.day]

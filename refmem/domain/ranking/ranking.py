@@ -4,25 +4,26 @@ The candidates are the best matches by keyword and by meaning, and the records t
 The filter decides which matches are the best, so it can never leave a result short (I3).
 """
 
+from bisect import insort
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from refmem.domain.policy import Policy
 from refmem.domain.ranking.decay import retention
 from refmem.domain.ranking.entry import Entry
 from refmem.domain.ranking.query import Query
-from refmem.domain.ranking.signals import Signals, weigh
+from refmem.domain.ranking.signals import Weighed, contributions, weigh
 from refmem.domain.ranking.tally import Tally
 from refmem.domain.records import Hit, StoredRecord
 
+CANDIDATES = 100  # asked of a vector search
 DEPTH = 64  # the matches of each kind that are scored in full
 MILD_FLOOR = 0.9  # a steeper decay can bring any match to the top, so then all are candidates
 NEAR_MISS = 0.15  # a cosine this far below the threshold finds nothing, but helps to order
 
 Accepts = Callable[[StoredRecord], bool]
-# Sorts best first: by score, then newest first, then by text and id.
-_Scored = tuple[float, float, str, str, Entry, tuple[float, ...]]
 
 
 class Closeness(NamedTuple):
@@ -34,6 +35,8 @@ class Closeness(NamedTuple):
     def meanings(self, accepts: Accepts) -> dict[Entry, float]:
         """From 0 for a near miss to 1 for the closest, if that is close at all. Closest first."""
         low = self.threshold - NEAR_MISS
+        if len(self.cosines) >= CANDIDATES:  # the search was cut short, so count from its last
+            low = max(low, min(self.cosines.values()) - 0.01)
         near = [(c, e.place, e) for e, c in self.cosines.items() if c > low and accepts(e.record)]
         near.sort(reverse=True)
         span = max(near[0][0] - low, 2 * NEAR_MISS) if near else 1
@@ -56,7 +59,7 @@ class Ranking:
         self._now, self._policy = now, policy
         self._tiers = tally.tiers()
         self._read_so_far: list[Entry] = []
-        self._last: tuple[object, list[_Scored]] = None, []
+        self._last: tuple[object, list[Weighed]] = None, []
 
     def best(self, k: int, accepts: Accepts, depth: int = DEPTH) -> list[Hit]:
         most = len(self._tally.entries)
@@ -70,14 +73,9 @@ class Ranking:
             return []
         chosen = found, meanings, _first(most, self._dated, accepts)
         if self._last[0] != chosen:
-            self._last = chosen, self._scored(*chosen)
-        hits: list[Hit] = []
-        for negated, _, _, _, entry, signals in self._last[1]:
-            if accepts(entry.record):
-                hits.append(Hit(entry.record, -negated, self._why(entry, signals)))
-                if len(hits) == k:
-                    break
-        return hits
+            weighed = weigh(self._query, self._tally, *chosen)
+            self._last = chosen, sorted(weighed, key=itemgetter(0), reverse=True)
+        return self._top(k, self._last[1], accepts)
 
     def _by_keyword(self) -> Iterator[Entry]:
         yield from self._read_so_far
@@ -85,22 +83,26 @@ class Ranking:
             self._read_so_far += tier
             yield from tier
 
-    def _scored(
-        self, found: list[Entry], meanings: dict[Entry, float], dated: list[Entry]
-    ) -> list[_Scored]:
-        now, policy, scored = self._now, self._policy, []
-        for entry, relevance, signals in weigh(self._query, self._tally, found, meanings, dated):
-            if relevance:
-                record = entry.record
-                score = relevance * retention(record, now, policy)
-                scored.append((-score, -entry.place[0], record.text, record.id, entry, signals))
-        return sorted(scored)
+    def _top(self, k: int, most_relevant_first: list[Weighed], accepts: Accepts) -> list[Hit]:
+        top: list[tuple[float, float, str, str, float, Weighed]] = []
+        for weighed in most_relevant_first:
+            relevance, entry, _ = weighed
+            if not relevance or (len(top) >= k and relevance < -top[k - 1][0]):
+                break  # decay only lowers a score, so none of the rest can get in
+            if accepts(record := entry.record):
+                kept = retention(record, self._now, self._policy)
+                insort(
+                    top, (-relevance * kept, -record.said_at, record.text, record.id, kept, weighed)
+                )
+        return [_hit(weighed, kept) for *_, kept, weighed in top[:k]]
 
-    def _why(self, entry: Entry, signals: tuple[float, ...]) -> dict[str, float]:
-        why = Signals(*signals).contributions()
-        if (kept := retention(entry.record, self._now, self._policy)) < 1:
-            why["decay"] = sum(why.values()) * (kept - 1)
-        return why
+
+def _hit(weighed: Weighed, kept: float) -> Hit:
+    relevance, entry, signals = weighed
+    why = contributions(signals)
+    if kept < 1:
+        why["decay"] = relevance * (kept - 1)
+    return Hit(entry.record, relevance * kept, why)
 
 
 def _first(count: int, entries: Iterable[Entry], accepts: Accepts) -> list[Entry]:

@@ -10,58 +10,55 @@ With an assistant, turns stand alone, and those worth remembering are mostly the
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from refmem.domain.ranking.entry import Entry
 from refmem.domain.ranking.query import Query
 from refmem.domain.ranking.tally import Tally
 
 # Evidence.
-MEANING = 0.9
-LINK = 1.0
-PERIOD = 0.2
-REPLY = 0.55  # of the match of the question that a turn answers
-EARLIER = 0.25  # of the turn two back, which is mostly the same speaker's
+MEANING = 0.6
+LINK = 1.2
+PERIOD = 0.3
+REPLY = 0.5  # of the match of the question that a turn answers
+EARLIER = 0.2  # of the turn two back, which is mostly the same speaker's
 NEXT = 0.1
-NEARBY_TERMS = 0.3  # of the query's terms that a turn lacks and its neighbours have
+NEARBY_TERMS = 0.35  # of the query's terms that a turn lacks and its neighbours have
 REPLY_TO_ASSISTANT = 0.5
 
 # Factors.
 PASSAGE = 0.4  # gained in the sitting that matches most
-OPENS = 1.15  # news comes first
+OPENS = 1.2  # news comes first
 ENDS_ASKING = 0.85
-ABOUT_SELF = 1.15
-TELLS_TIME, TELLS_WHEN = 1.2, 2.0
+ABOUT_SELF = 1.1
+TELLS_TIME, TELLS_WHEN = 1.15, 2.0
 FACT = 1.3
-NAMED_FIRST, NAMED_LATER = 2.2, 1.6
+NAMED_FIRST, NAMED_LATER = 2.1, 1.5
 ASSISTANT, ASSISTANT_ON_USER = 0.5, 0.4
-ON_THE_DATE, AROUND_THEN = 3.0, 1.5
+ON_THE_DATE, AROUND_THEN = 2.7, 1.5
 
+REACH = 0.1  # a turn that is lent this much is a candidate, though it matches nothing itself
 WEAK = 0.15  # a lesser match lends nothing
 DAYS_TO_TELL = 7  # what happens on one day is often told on another
-SHORT_CHARS = 200  # an assistant's question, and not an answer that closes with one
+SHORT_BYTES = 200  # an assistant's question, and not an answer that closes with one
 LINK_SOURCES = 2
 LINK_SOURCE_BYTES = 120  # a longer record names too many things
 
 
-class Signals(NamedTuple):
-    words: float
-    meaning: float
-    link: float
-    period: float
-    neighbours: float
-    passage: float
-    wording: float
-    speaker: float
-    date: float
+EVIDENCE = ("words", "meaning", "link", "period", "neighbours")
+FACTORS = ("passage", "wording", "speaker", "date")
 
-    def contributions(self) -> dict[str, float]:
-        """What each signal adds to the relevance, or takes from it."""
-        parts = {name: part for name, part in zip(self._fields[:5], self, strict=False) if part}
-        for name, factor in zip(self._fields[5:], self[5:], strict=True):
-            if factor != 1:
-                parts[name] = sum(parts.values()) * (factor - 1)
-        return parts
+Weighed = tuple[
+    float, Entry, tuple[float, ...]
+]  # its relevance, a record, and its signals in order
+
+
+def contributions(signals: tuple[float, ...]) -> dict[str, float]:
+    """What each signal adds to the relevance, or takes from it."""
+    parts = {name: part for name, part in zip(EVIDENCE, signals, strict=False) if part}
+    for name, factor in zip(FACTORS, signals[len(EVIDENCE) :], strict=True):
+        if factor != 1:
+            parts[name] = sum(parts.values()) * (factor - 1)
+    return parts
 
 
 def weigh(
@@ -70,10 +67,10 @@ def weigh(
     found: Sequence[Entry],
     meanings: Mapping[Entry, float],
     dated: Sequence[Entry],
-) -> Iterator[tuple[Entry, float, tuple[float, ...]]]:
-    """Each candidate, with its relevance and the fields of its `Signals`.
+) -> Iterator[Weighed]:
+    """Weigh the best matches, and the records that they lead to.
 
-    `found` are the best matches, `meanings` run from 0 to 1, and `dated` are of the query's days.
+    `meanings` run from 0 to 1, and `dated` are of the query's days.
     """
     scores = tally.scores
     best = max([scores[entry.slot] for entry in found], default=0) or 1
@@ -83,8 +80,10 @@ def weigh(
     replies = {} if talk else _replies_to_assistant(found, matches)
     links = _links(tally, found, best)
     in_period = dict.fromkeys(dated, PERIOD)
-    voices = _voices(query)
-    for entry in dict.fromkeys((*found, *links, *dated, *replies, *(talk.lent if talk else ()))):
+    by_name, by_role = _voices(query)
+    for entry in dict.fromkeys(
+        (*found, *links, *dated, *replies, *(talk.reached() if talk else ()))
+    ):
         words = scores[entry.slot] / best
         meaning = MEANING * meanings.get(entry, 0.0)
         link, period = links.get(entry, 0.0), in_period.get(entry, 0.0)
@@ -94,11 +93,11 @@ def weigh(
             wording = _wording(entry, query)
         else:
             neighbours, passage, wording = replies.get(entry, 0.0), 1.0, 1.0
-        speaker = voices[0].get(record.speaker) or voices[1].get(record.role, FACT)
+        speaker = by_name.get(record.speaker) or by_role.get(record.role, FACT)
         date = _date(entry.day, query) if query.periods else 1.0
         yield (
-            entry,
             (words + meaning + link + period + neighbours) * passage * wording * speaker * date,
+            entry,
             (words, meaning, link, period, neighbours, passage, wording, speaker, date),
         )
 
@@ -127,6 +126,9 @@ class _Talk:
         most = max(sittings.values()) or 1
         self.passages = {sitting: 1 + PASSAGE * each / most for sitting, each in sittings.items()}
 
+    def reached(self) -> list[Entry]:
+        return [entry for entry, lent in self.lent.items() if lent >= REACH]
+
     def neighbours(self, entry: Entry) -> float:
         held, nearby = self._held.get, 0
         if before := entry.before:
@@ -147,11 +149,11 @@ def _between_people(entry: Entry) -> bool:
 def _replies_to_assistant(
     found: Iterable[Entry], matches: Mapping[Entry, float]
 ) -> dict[Entry, float]:
-    """ "What is your dog called?" is how the user's "Rex" is found."""
+    """The user's "Rex" is found by the assistant's "What is your dog called?"."""
     return {
         reply: REPLY_TO_ASSISTANT * matches[entry]
         for entry in found
-        if len(entry.record.text) <= SHORT_CHARS
+        if entry.text_bytes <= SHORT_BYTES
         and entry.record.role == "assistant"
         and (reply := entry.after)
         and reply.record.role == "user"
@@ -160,10 +162,10 @@ def _replies_to_assistant(
 
 
 def _links(tally: Tally, found: Sequence[Entry], best: int) -> dict[Entry, float]:
-    """ "My phone is a Pixel 9" leads to "The Pixel 9 takes good pictures"."""
+    """From "My phone is a Pixel 9" to "That Pixel 9 is a phone for photographers"."""
     links: dict[Entry, float] = {}
     for source in found[:LINK_SOURCES]:
-        if len(source.record.text.encode()) <= LINK_SOURCE_BYTES:
+        if source.text_bytes <= LINK_SOURCE_BYTES:
             weight = LINK * tally.scores[source.slot] / best
             for entry, link in tally.linked(source).items():
                 links[entry] = max(links.get(entry, 0.0), weight * link)
@@ -180,8 +182,10 @@ def _voices(query: Query) -> tuple[dict[str, float], dict[str, float]]:
 def _date(day: int, query: Query) -> float:
     factor = 1.0
     for first, last, exact in query.periods:
+        if exact and first - 1 <= day <= last + 1:
+            return ON_THE_DATE
         if first - 1 <= day <= last + (DAYS_TO_TELL if exact else 1):
-            factor = max(factor, ON_THE_DATE if exact else AROUND_THEN)
+            factor = AROUND_THEN
     return factor
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from operator import attrgetter
 
 from refmem.domain.ranking.entry import Entry
-from refmem.domain.ranking.postings import MAX_STRENGTH, Index, Scan
+from refmem.domain.ranking.postings import COMMON_HOLDERS, MAX_STRENGTH, Index, Scan
 from refmem.domain.ranking.terms import fold
 from refmem.domain.ranking.topics import MARK
 
@@ -24,6 +24,7 @@ LINK_SHARE = 40  # and at most one record in so many, since among a few records 
 LINK_DAMPING = 16  # so that one shared term is not yet a whole link
 
 _TOTAL_WEIGHT = (0xFFFF - 0xFF) // MAX_STRENGTH  # so that no lane runs over into the next
+_LEVELS = bytes(range(255, 0, -1))
 _PLACE = attrgetter("place")
 
 
@@ -39,7 +40,7 @@ class Tally:
         found = [(term, postings) for term in terms if (postings := source.postings(term))]
         weighed = [(terms[term] * self._rarity(each), term, each) for term, each in found]
         weighed.sort(reverse=True)
-        many = max(64, len(entries) // 16)
+        many = max(COMMON_HOLDERS, len(entries) // 16)
         rare = [each for each in weighed if len(each[2]) <= many][:MAX_RARE_TERMS]
         common = [each for each in weighed if len(each[2]) > many][:MAX_COMMON_TERMS]
         total = sum([weight for weight, _, _ in rare + common]) or 1
@@ -63,7 +64,8 @@ class Tally:
         slots = len(self.scores)
         raised = _number(self.scores) + int.from_bytes(b"\xff\0" * slots, "little")
         high_bytes = raised.to_bytes(2 * slots, "little")[1::2]  # 0 only where nothing matched
-        for level in filter(high_bytes.__contains__, range(255, 0, -1)):
+        absent = _LEVELS.translate(None, high_bytes)
+        for level in _LEVELS.translate(None, absent):
             tier, slot = [], -1
             while (slot := high_bytes.find(level, slot + 1)) >= 0:
                 tier.append(self.entries[slot])
