@@ -9,7 +9,7 @@ from refmem.services import delivery
 from refmem.services.deletion import purge, sweep
 from refmem.services.engine import Engine
 from refmem.services.extraction import extract
-from refmem.services.indexing import index
+from refmem.services.indexing import index, second_look
 from refmem.services.summaries import summarize
 from refmem.services.tidying import tidy
 
@@ -31,10 +31,11 @@ async def run_one(engine: Engine) -> Job | None:
     with engine.mutex:
         engine.jobs_running += 1
     job, generation = None, engine.store.generation
+    now, lease_seconds = engine.runtime.now(), engine.limits.lease_seconds
     try:
-        job = await engine.store.claim(engine.runtime.now(), engine.limits.lease_seconds)
+        job = await engine.store.claim(now, lease_seconds)
         if job:
-            await _run(engine, job, generation)
+            await _run(engine, job, generation, now + lease_seconds)
         return job
     finally:
         with engine.mutex:
@@ -79,13 +80,16 @@ async def retry_failed(engine: Engine) -> int:
     return len(jobs)
 
 
-async def _run(engine: Engine, job: Job, generation: int) -> None:
+async def _run(engine: Engine, job: Job, generation: int, lease_ends: float) -> None:
     engine.report("queue_lag_seconds", max(engine.runtime.now() - job.due_at, 0.0))
     if job.attempts > 1:
         engine.report("job_retried")
     try:
         await _HANDLERS[job.kind](engine, job)
     except Exception as error:  # noqa: BLE001 - one bad job must not stop the others
+        if job.kind == "index" and engine.index and engine.runtime.now() >= lease_ends:
+            # Another worker may have finished the job, and then none would check what we wrote.
+            engine.outbox.buffer(second_look(engine, job))
         await _failed(engine, job, error)
         return
     try:

@@ -1,0 +1,317 @@
+"""One test for each bug that the simulator, the contracts or a real server has found.
+
+A seed stops reproducing a bug when the code around it changes, so each race is staged here
+instead: `store.before("commit", action)` runs the other party's move at exactly that call.
+"""
+
+import inspect
+import json
+import re
+from contextlib import ExitStack
+
+import pytest
+
+import refmem
+from fakes import FakeEmbedder, FakeMilvus, FakeRedis
+from refmem.testing import ManualClock
+from tests.talk import assistant, contents, texts, user
+
+DRINK = refmem.FactPattern(r"drink=(\w+)", "Drinks {0}", key="drink")
+TOOL_CALL = {
+    "role": "assistant",
+    "content": None,
+    "tool_calls": [{"id": "c", "type": "function", "function": {"name": "f", "arguments": "{}"}}],
+}
+
+
+class Staged:
+    """A fake that runs an action, once, before or after the next call of a method."""
+
+    def __init__(self, fake):
+        self._fake, self.waiting, self.failures = fake, {}, 0
+
+    def before(self, method, *actions):
+        self.waiting["before", method] = actions
+
+    def after(self, method, *actions):
+        self.waiting["after", method] = actions
+
+    def __getattr__(self, name):
+        found = getattr(self._fake, name)
+        if not inspect.iscoroutinefunction(found):
+            return found
+
+        async def call(*args, **keywords):
+            for action in self.waiting.pop(("before", name), ()):
+                action()
+            self.failures += self._fake.down
+            answer = await found(*args, **keywords)
+            for action in self.waiting.pop(("after", name), ()):
+                action()
+            return answer
+
+        return call
+
+
+@pytest.fixture
+def store():
+    staged = Staged(FakeRedis())
+    yield staged
+    assert not staged.waiting, "the race never took place"
+
+
+@pytest.fixture
+def clock():
+    return ManualClock()
+
+
+@pytest.fixture
+def process(store, clock):
+    """Starts a process, and returns its memory, its handle on Ann, and one on her thread."""
+    with ExitStack() as opened:
+
+        def start(vectors=None, llm=None, **policy):
+            memory = refmem.Memory(
+                store,
+                vectors=vectors,
+                embedder=vectors and FakeEmbedder(),
+                llm=llm,
+                clock=clock,
+                policy=refmem.Policy(fact_patterns=[DRINK], extraction_llm="rules", **policy),
+                background=False,
+            )
+            ann = opened.enter_context(memory).user("ann")
+            return memory, ann, ann.thread("chat")
+
+        yield start
+        store.restore()
+
+
+def indexed(milvus):
+    return sorted(each.text for held in milvus.partitions.values() for each in held.values())
+
+
+# A failover in the middle of a worker's job
+
+
+def test_a_job_whose_work_a_failover_lost_is_done_again(store, process):
+    memory, ann, chat = process()
+    chat.add(user("drink=tea"))
+    store.lag()
+    store.before("finish", store.fail_over)
+    memory.flush()
+    assert texts(ann.memories()) == ["Drinks tea"]
+
+
+def test_a_pop_whose_sweep_a_failover_lost_is_swept_again(store, process):
+    memory, ann, chat = process()
+    chat.add(user("drink=tea"))
+    memory.flush()
+    store.lag()
+    store.before("drop_answers", store.fail_over, ann.threads)  # which replays the pop
+    chat.pop()
+    memory.flush()
+    assert texts(ann.memories()) == []
+
+
+def test_a_fact_planned_on_the_old_primary_does_not_undo_a_clear_on_the_new(store, process):
+    (_, _, chat), (worker, ann, _), (_, _, elsewhere) = process(), process(), process()
+    store.lag()
+    chat.add(user("drink=tea"))
+    store.before("commit", store.fail_over, elsewhere.clear)
+    worker.flush()
+    assert texts(ann.memories()) == []
+
+
+def test_a_summary_of_the_old_primarys_log_hides_no_message_of_the_new(store, process):
+    def listing(messages):
+        return json.dumps({"decisions": re.findall(r"word-[a-z]", messages[-1]["content"])})
+
+    (worker, _, chat), (_, _, first), (_, _, second), (_, _, third) = (
+        process(llm=listing, long_term=False, max_messages=1) for _ in range(4)
+    )
+    chat.add(user("word-a"))
+    store.lag()
+    first.add(user("word-b"))
+    second.add([user("word-c"), user("word-d")])
+    # word-x takes the place of word-b, so word-c is third in the log once more.
+    moves = (store.fail_over, lambda: third.add(user("word-x")), second.messages)
+    store.before("commit_summary", *moves)
+    worker.flush()
+    chat.context()
+    worker.flush()
+    assert "word-x" in json.dumps(chat.context().messages)
+
+
+def test_the_index_keeps_no_fact_that_a_failover_took_from_the_store(store, process):
+    memory, _, chat = process(milvus := FakeMilvus())
+    store.lag()
+    chat.add(user("drink=tea"))
+    memory.flush()
+    store.fail_over()
+    chat.clear()
+    memory.flush()
+    assert indexed(milvus) == []
+
+
+# Deletions that are replayed after a failover
+
+
+def test_a_replayed_forget_finds_the_fact_under_its_new_id(store, process):
+    (memory, ann, chat), (other, _, _) = process(), process()
+    chat.add(user("drink=tea"))
+    store.lag()
+    ann.thread("later").add(user("again, drink=tea"))
+    memory.flush()
+    forgetter = other.user("ann")
+    forgetter.forget(next(iter(ann.memories())).id)
+    store.fail_over()
+    store.before("changes", store.cut)  # the first message's job fails, so the second gives the id
+    store.before("fail", store.restore)
+    memory.flush()
+    assert texts(ann.memories()) == ["Drinks tea"]
+    assert texts(forgetter.memories()) == []
+
+
+def test_a_replayed_forget_spares_the_fact_if_it_has_been_stated_since(store, process):
+    (_, ann, _), (_, elsewhere, _) = process(), process()
+    record = ann.remember("Drinks tea")
+    store.lag()
+    ann.forget(record.id)
+    store.fail_over()
+    elsewhere.remember("Drinks tea")
+    assert texts(ann.memories()) == ["Drinks tea"]
+    assert ann.get(record.id) is None
+
+
+def test_a_replayed_forget_spares_a_reply_that_came_after_it(store, process):
+    (_, ann, chat), (_, _, elsewhere) = process(), process()
+    chat.add(user("Hello."))
+    store.lag()
+    ann.forget(next(iter(ann.memories(type="episode"))).id)
+    store.fail_over()
+    elsewhere.add(assistant("Welcome."))
+    assert texts(ann.memories(type="episode")) == ["Welcome."]
+
+
+def test_a_replayed_erase_spares_the_work_of_an_add_that_waited_for_it(store, process):
+    (memory, ann, chat), (_, eraser, _) = process(), process()
+    store.lag()
+    store.before("append", eraser.erase)
+    chat.add(user("drink=tea"))
+    store.fail_over()
+    chat.messages()  # the add is replayed first
+    eraser.threads()
+    memory.flush()
+    assert texts(ann.memories()) == ["Drinks tea"]
+
+
+# Copies that outlive a deletion
+
+
+def test_a_tool_call_does_not_store_an_erased_summary_with_its_frame(process):
+    (memory, ann, chat), (_, eraser, _) = process(max_messages=1), process()
+    chat.add([user("My order is 12345."), assistant("Noted."), user("Where is it?")])
+    memory.flush()
+    assert "12345" in chat.context().summary
+    eraser.erase()
+    chat.add(TOOL_CALL)
+    assert "12345" not in json.dumps(list(ann.export()))
+
+
+def test_a_forget_is_not_complete_while_the_index_holds_a_tidied_episode(store, process):
+    memory, ann, chat = process(milvus := FakeMilvus(), max_episodes=1)
+    chat.add(user("drink=tea"))
+    memory.flush()
+    chat.add(user("Hello."))
+
+    def forget_once_tidied():
+        if len(list(ann.memories(type="episode"))) == 2:
+            store.after("commit", forget_once_tidied)
+            return
+        assert ann.forget(next(iter(ann.memories())).id).complete
+        left.extend(indexed(milvus))
+
+    left = []
+    store.after("commit", forget_once_tidied)
+    memory.flush()
+    assert left == ["Hello."]
+
+
+def test_a_worker_that_outstayed_its_lease_leaves_no_vector_of_an_erased_user(process, clock):
+    milvus = Staged(FakeMilvus())
+    (slow, ann, _), (other, eraser, _) = process(milvus), process(milvus)
+
+    def lose_the_reply():
+        raise refmem.Unavailable("the index timed out", maybe_applied=True)
+
+    ann.remember("Drinks tea")
+    meanwhile = (lambda: clock.advance(61), other.flush, eraser.erase)
+    milvus.before("upsert", *meanwhile, lambda: milvus.after("upsert", lose_the_reply))
+    slow.flush()
+    slow.flush()
+    assert (indexed(milvus), milvus.waiting) == ([], {})
+
+
+def test_reading_a_threads_log_drops_a_copy_from_before_it_was_cleared(store, process):
+    (_, _, chat), (_, _, elsewhere) = process(), process()
+    chat.add(user("old"))
+    elsewhere.clear()
+    elsewhere.add(user("new"))
+    chat.messages()
+    store.cut()
+    assert "old" not in contents(chat.context().turns)
+
+
+def test_an_add_that_a_clear_overtook_is_not_served_in_an_outage(store, process):
+    (_, _, chat), (_, _, elsewhere) = process(), process()
+    chat.add(user("first"))
+    elsewhere.clear()
+    store.after("append", chat.clear)
+    chat.add(user("second"))
+    store.cut()
+    assert chat.context().turns == []
+
+
+# Outages
+
+
+def test_a_message_that_has_left_the_buffer_is_shown_if_the_store_fails_again(store, process):
+    _, _, chat = process()
+    store.cut()
+    assert chat.add(user("Where is my order?")).pending
+    store.restore()
+    store.before("read", store.cut)
+    assert contents(chat.context().turns) == ["Where is my order?"]
+
+
+def test_one_users_deletion_does_not_cost_another_their_copy(store, process):
+    memory, _, chat = process()
+    store.after("append", memory.user("bob").erase)
+    chat.add(user("Where is my order?"))
+    store.cut()
+    assert contents(chat.context().turns) == ["Where is my order?"]
+
+
+@pytest.mark.parametrize("deletion", ["pop", "clear", "forget", "erase"])
+def test_a_deletion_waits_out_one_timeout_at_most(store, process, deletion):
+    memory, ann, chat = process()
+    chat.add(user("drink=tea"))
+    memory.flush()
+    (record,) = ann.memories()
+    calls = {"pop": chat.pop, "clear": chat.clear, "erase": ann.erase}
+    store.before("drop_answers", store.cut)
+    calls.get(deletion, lambda: ann.forget(record.id))()
+    assert store.failures == 1
+
+
+@pytest.mark.parametrize("failing", ["read", "setting"])
+def test_the_first_context_of_a_process_waits_out_one_timeout_at_most(store, process, failing):
+    (_, _, elsewhere), (_, ann, chat) = process(), process(FakeMilvus(), max_messages=1)
+    elsewhere.add([user("drink=tea"), user("And now?")])
+    ann.get("a record")  # so that it holds a copy of her records
+    if failing == "read":
+        chat.add(user("Hello?"))
+    store.before(failing, store.cut)
+    assert chat.context().degraded
+    assert store.failures == 1
