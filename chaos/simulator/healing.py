@@ -61,7 +61,9 @@ def unhealed(world: World, op: Op) -> Broken:
     user = world.redis.data.peek(scope)
     for job in user.jobs.values():
         yield "progress", f"a job to {job.kind} never finished"
-    yield from records.held(history, op, world.holdings(scope))
+    # Only the process that wrote to the index can put it right if the store then loses the reason.
+    strays = bool(history.failovers) and len(world.running()) < world.lives.total()
+    yield from records.held(history, op, world.holdings(scope), strays)
     if any(record.status == "pending" for record in user.records.values()):
         yield "M1", "episodes are off, but a message's text has outlasted its extraction"
 
@@ -70,9 +72,7 @@ def unhealed(world: World, op: Op) -> Broken:
         indexed = {id: record for id, record in active.items() if record.vector}
     else:
         indexed = world.milvus.partitions.get(scope, {})
-    # Only the process that wrote to the index can put it right if the store then loses the reason.
-    orphaned = history.failovers and len(world.running()) < world.lives.total()
-    if world.setup.vectors != "none" and not orphaned:
+    if world.setup.vectors != "none" and not strays:
         for id in sorted(active.keys() - indexed.keys()):
             yield "M5", f"{active[id].text!r} has no vector"
         for id in sorted(indexed.keys() - active.keys()):

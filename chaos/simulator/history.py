@@ -24,7 +24,8 @@ class Holdings(NamedTuple):
     """Every copy that the servers hold for one user."""
 
     words: list[str]  # in logs, summaries, frames, state and cached answers
-    records: list[str]  # their texts, in the store or the index
+    records: list[str]  # their texts
+    vectors: list[str]  # the texts of the records in the index
 
 
 @dataclass(eq=False, slots=True)

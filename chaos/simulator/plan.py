@@ -109,12 +109,18 @@ class Theme(NamedTuple):
     weights: Mapping[str, int]
     setup: Mapping[str, Any] = {}
     faults: tuple[str, ...] = ()
+    focus: float = 0.5  # the share of steps that are aimed at the first thread
 
 
 _LONG, _SHORT = {"long_term": True}, {"long_term": False}
 _THEMES = (
     Theme({}),
-    Theme({"add": 30, "work": 30, "clear": 12, "pop": 8, "context": 12}, _SHORT, ("slow_model",)),
+    Theme(
+        {"turn": 40, "add": 20, "work": 40, "clear": 14, "context": 14, "erase": 0},
+        {**_SHORT, "max_messages": 1},
+        ("slow_model",),
+        focus=1,
+    ),
     Theme({"remember": 40, "memories": 8, "forget": 6}, _LONG, ("stall",)),
     Theme({"add": 20, "work": 30, "model_outage": 6}, _LONG, ("nonsense", "killed")),
     Theme({"work": 35, "erase": 9, "forget": 9, "index_outage": 9}, {**_LONG, "vectors": "index"}),
@@ -137,8 +143,7 @@ def plan_for(seed: int, scenario: str = "mixed") -> Plan:
     steps: list[Step] = []
     at_ms, number = 0, 1
     for kind in chance.choices(list(weights), list(weights.values()), k=_STEPS):
-        # Most steps meet on one thread, since that is where they can get in each other's way.
-        key = setup.keys[0] if chance.random() < 0.5 else chance.choice(setup.keys)
+        key = setup.keys[0] if chance.random() < theme.focus else chance.choice(setup.keys)
         if steps and chance.random() < 0.3:  # in a dead heat with the step before
             key = steps[-1].key
         else:

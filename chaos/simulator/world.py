@@ -174,8 +174,8 @@ class World:
             summary = thread.head.summary
             words += _words(thread) + words_in(summary.text if summary else "")
             words += words_in(thread.head.frame.replace("\\n", " "))
-        records = (*user.records.values(), *self.milvus.partitions.get(scope, {}).values())
-        return Holdings(words, [record.text for record in records])
+        indexed = self.milvus.partitions.get(scope, {}).values()
+        return Holdings(words, [r.text for r in user.records.values()], [r.text for r in indexed])
 
     def note_expiry(self) -> None:
         now = self.now()

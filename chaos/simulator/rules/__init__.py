@@ -53,8 +53,9 @@ def _lock(history: History, op: Op) -> Broken:
             continue
         freed = any(o.about == holder.result.token and o.start < until for o in history.ops)
         # A lock does not survive a failover, or a clock that is set forward.
+        since = min(holder.start, op.start)
         upset = any(
-            holder.start < line.time < until and line.what in ("clock_jump", "expiry", "failover")
+            since < line.time < until and line.what in ("clock_jump", "expiry", "failover")
             for line in history.lines
         )
         if not (freed or upset):

@@ -64,9 +64,18 @@ def allowed_texts(history: History, op: Op, texts: Iterable[str]) -> Broken:
             yield undone(repr(text), last)
 
 
-def held(history: History, op: Op, holdings: Holdings) -> Broken:
-    """What the servers hold, whether or not any call would show it."""
-    broken = list(allowed_texts(history, op, dict.fromkeys(holdings.records)))
+def held(history: History, op: Op, holdings: Holdings, strays: bool) -> Broken:
+    """What the servers hold, whether or not any call would show it.
+
+    With `strays`, the index may hold records that a failover took from the store, which only an
+    `erase` is sure to reach.
+    """
+    broken = list(allowed_texts(history, op, holdings.records))
+    broken += (
+        (rule, f"{complaint}, in the index")
+        for rule, complaint in allowed_texts(history, op, holdings.vectors)
+        if rule == "E3" or not strays
+    )
     for word in holdings.words:
         if deletion := history.removal(history.said[word], op):
             broken.append(undone(word, deletion))
@@ -77,7 +86,8 @@ def held(history: History, op: Op, holdings: Holdings) -> Broken:
 def nothing_left(history: History, op: Op, left: Holdings) -> Broken:
     if not history.failed_over(op.start, op.end):
         just_after = replace(op, start=op.end + 1, end=op.end + 2)
-        for _, complaint in held(replace(history, deletions=[op]), just_after, left):
+        strays = history.failed_over(0, op.end)  # until their worker has noticed
+        for _, complaint in held(replace(history, deletions=[op]), just_after, left, strays):
             yield "E3", f"the receipt says complete, but {complaint}"
 
 

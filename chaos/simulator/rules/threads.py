@@ -59,7 +59,8 @@ def context(history: History, op: Op) -> Broken:
     hidden = [word for word in log if word not in summary and word not in window]
     if len(hidden) > built.omitted:
         yield "S1", f"{_listed(hidden)} are nowhere, but omitted is {built.omitted}"
-    if op.start > history.healed and any(word in asked for word in hidden):
+    in_tool_loop = any(history.said[word].form == "tool" for word in op.stored[-1][-1:])  # see C6
+    if op.start > history.healed and set(hidden) & set(asked) and not in_tool_loop:
         yield "S1", f"all work is done, and still nothing stands for {_listed(hidden)}"
 
 
@@ -117,7 +118,7 @@ def _in_outage(history: History, op: Op, words: list[str]) -> Broken:
             yield undone(said.word, deletion)
 
     *_, last = None, *mine[: mine.index(op)]
-    if last is None or last.kind != "add" or last.outcome not in ("ok", "pending"):
+    if last is None or last.kind != "add" or not history.holds(last, op):
         return
     said = history.said[last.about.split()[0]]
     raced = any(each not in (op, last) and each.overlaps(last.start, op.end) for each in mine)

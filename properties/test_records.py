@@ -1,0 +1,171 @@
+"""How statements become records, and how records go (M1 to M4, E4, L4)."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from refmem.domain.catalog import Catalog
+from refmem.domain.consolidation import MAX_IMPORTANCE, absorb, reinforce
+from refmem.domain.jobs import Job
+from refmem.domain.policy import Policy
+from refmem.domain.records import CONFIDENT, EPISODE, Fact, Filter, Source, StoredRecord
+from refmem.domain.removal import forgotten, forgotten_again, retained, surplus, swept
+from refmem.domain.scope import Scope
+
+facts = st.sampled_from(
+    [
+        Fact("Lives in Oslo", "city"),
+        Fact("lives in  oslo.", "city"),
+        Fact("Lives in Lima", "city"),
+        Fact("Lives in Lima", "city", namespace="work"),
+        Fact("Order 12345 is late"),
+        Fact("Order 12346 is late"),
+    ]
+)
+
+
+@st.composite
+def statements(draw, facts=facts):
+    """Facts with their sources. Several may be said at the same time."""
+    said = draw(
+        st.lists(st.tuples(facts, st.integers(0, 4), st.sampled_from("ab")), min_size=1, max_size=8)
+    )
+    return [
+        (fact, Source(f"e{n}", at, n, thread, n)) for n, (fact, at, thread) in enumerate(said, 1)
+    ]
+
+
+def catalog_of(said, catalog=None):
+    catalog = catalog or Catalog()
+    for fact, (id, at, stamp, thread, seq) in said:
+        catalog.put(StoredRecord(id, stamp, EPISODE, fact.text, at, thread, seq, "user"))
+        apply(catalog, absorb(catalog, fact, Source(id, at, stamp, thread, seq))[1])
+    return catalog
+
+
+def apply(catalog, put=(), drop=()):
+    for id in drop:
+        catalog.drop(id)
+    for record in put:
+        catalog.put(record)
+
+
+def knowledge(catalog):
+    """What is known and on whose word, less the ids and wordings, which the first comer sets."""
+    return {(each.sources, each.status, each.created_at) for each in catalog.facts.values()}
+
+
+def plain(text):
+    return " ".join(text.lower().rstrip(".").split())
+
+
+@given(statements())
+def test_each_fact_is_one_record_that_grows_with_each_statement(said):
+    held = catalog_of(said).facts.values()
+    stated = [(fact.namespace, plain(fact.text)) for fact, _ in said]
+    assert sorted((each.namespace, plain(each.text)) for each in held) == sorted(set(stated))
+    for each in held:
+        times = stated.count((each.namespace, plain(each.text)))
+        assert (len(each.sources), each.importance) == (times, round(0.9 + times / 10, 9))
+
+
+@given(statements())
+def test_of_one_key_only_the_value_said_last_is_active(said):
+    in_order = sorted(said, key=lambda each: (each[1].at, each[1].stamp))
+    latest = {(f.namespace, f.key or f.text): (f.namespace, plain(f.text)) for f, _ in in_order}
+    active = [each for each in catalog_of(said).facts.values() if each.status == "active"]
+    assert sorted((each.namespace, plain(each.text)) for each in active) == sorted(latest.values())
+
+
+@given(statements(), st.data())
+def test_neither_the_order_of_arrival_nor_repetition_matters(said, data):
+    shuffled = data.draw(st.permutations(said + said))
+    assert knowledge(catalog_of(shuffled)) == knowledge(catalog_of(said))
+
+
+@given(statements(), st.floats(0, CONFIDENT, exclude_max=True))
+def test_a_guess_is_never_pinned_and_supersedes_no_plain_statement(said, confidence):
+    catalog = catalog_of(said)
+    before = dict(catalog.facts)
+    guess = Fact("Lives in Rome", "city", confidence=confidence, pinned=True)
+    record, changed = absorb(catalog, guess, Source("guess", 99, 99))
+    apply(catalog, changed)
+    assert not record.pinned
+    assert {id: catalog.facts[id] for id in before} == before
+
+
+@given(st.lists(st.integers(1, 30)))
+def test_a_turn_reinforces_a_fact_once_and_never_past_the_cap(turns):
+    catalog = catalog_of([(Fact("Likes tea"), Source("e1", 0, 0, "a", 1))])
+    for stamp in sorted(turns):
+        apply(catalog, reinforce(catalog, ["e1", *catalog.facts], stamp))
+    (fact,) = catalog.facts.values()
+    assert fact.importance == min(round(1 + len(set(turns)) / 10, 9), MAX_IMPORTANCE)
+    assert catalog.records["e1"].importance == 1
+
+
+@given(statements(), st.integers(1, 8), st.booleans())
+def test_a_pop_or_a_clear_leaves_what_would_be_known_had_it_never_been_said(said, number, is_pop):
+    sweep = Job("j", "sweep", Scope("t", "u"), number, 0, "a")
+    gone = [s.id for _, s in said if s.thread == "a" and s.stamp <= number]
+    if is_pop and gone:
+        gone, sweep = gone[-1:], sweep._replace(ids=(gone[-1],))
+    catalog = catalog_of(said)
+    apply(catalog, *swept(catalog, sweep)[:2])
+    never_said = catalog_of([each for each in said if each[1].id not in gone])
+    assert knowledge(catalog) == knowledge(never_said)
+    assert catalog.episodes_of("a") == never_said.episodes_of("a")
+    assert not any(swept(catalog, sweep))
+
+
+@given(statements(), st.data())
+def test_forgetting_takes_a_fact_with_its_episodes_and_nothing_else(said, data):
+    catalog = catalog_of(said)
+    fact = data.draw(st.sampled_from(list(catalog.facts.values())))
+    alike = [
+        source.id
+        for each, source in said
+        if (each.namespace, plain(each.text)) == (fact.namespace, plain(fact.text))
+    ]
+    assert forgotten(catalog, fact) == sorted([fact.id, *alike])
+
+
+@given(statements(st.just(Fact("Likes tea"))), st.integers(1, 8), st.data())
+def test_a_replayed_forget_leaves_exactly_what_was_said_after_it(said, known, data):
+    before, after = said[:known], said[known:]
+    old_primary = catalog_of(before)
+    (fact,) = old_primary.facts.values()
+    arrival = before if after else data.draw(st.permutations(before))  # which sets the fact's id
+    new_primary = catalog_of(after, catalog_of(arrival))
+    edit = forgotten_again(new_primary, fact, forgotten(old_primary, fact))
+    apply(new_primary, edit.put, edit.drop)
+    assert knowledge(new_primary) == knowledge(catalog_of(after))
+    assert not new_primary.records.keys() & edit.tombstones
+
+
+@given(statements(), st.integers(1, 4), st.integers(1, 3), st.sets(st.sampled_from(["e1", "e2"])))
+def test_a_bound_takes_the_oldest_episodes_and_history_but_nothing_unread(
+    said, max_episodes, max_facts, unread
+):
+    catalog, policy = catalog_of(said), Policy(max_episodes=max_episodes, max_facts=max_facts)
+    dropped = set(surplus(catalog, policy, 0, unread))
+    by_age = [source.id for _, source in sorted(said, key=lambda each: each[1][1:3])]
+    assert dropped - catalog.facts.keys() == set(by_age[:-max_episodes]) - unread
+    kept = [each for each in catalog.facts.values() if each.id not in dropped]
+    assert len(kept) == min(max_facts, len(catalog.facts))
+    if any(each.status == "superseded" for each in kept):
+        assert dropped & catalog.facts.keys() <= catalog.superseded.keys()
+
+
+@given(statements(), st.integers(1, 4), st.integers(0, 9))
+def test_a_record_is_hidden_and_removed_from_the_moment_its_retention_ends(said, seconds, now):
+    catalog, policy = catalog_of(said), Policy(retention={"fact": seconds})
+    over = {id for id, f in catalog.facts.items() if now >= max(s.at for s in f.sources) + seconds}
+    shown = retained(lambda record: True, policy, now)
+    assert set(surplus(catalog, policy, now, ())) == over
+    assert {id for id, each in catalog.records.items() if not shown(each)} == over
+
+
+@given(st.integers(0, 3), st.integers(0, 3))
+def test_a_fact_is_valid_until_its_end_and_not_at_it(end, now):
+    record = StoredRecord("f", 0, "fact", "Is in Oslo", 0, valid_until=end)
+    assert Filter(now).accepts(record) == (now < end)
