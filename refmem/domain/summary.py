@@ -80,7 +80,14 @@ def summary_request(
     return request(f"{prompt or SUMMARY_PROMPT}\n\n{instructions}", data)
 
 
-def parse_summary(reply: str, previous: str, lines: Lines, cap_tokens: int, count: Count) -> str:
+def parse_summary(
+    reply: str,
+    previous: str,
+    lines: Lines,
+    cap_tokens: int,
+    count: Count,
+    patterns: Sequence[FactPattern] = (),
+) -> str:
     sections = {
         section: [mask_cards(item) for item in items if not re.fullmatch(_NOTHING, item[:80])]
         for section, items in _sections_in(answer_in(reply)).items()
@@ -90,7 +97,7 @@ def parse_summary(reply: str, previous: str, lines: Lines, cap_tokens: int, coun
     notes = _carried(previous, lines)
     before, written = notes.sections["user_profile"], sections["user_profile"]
     kept = [item for item in before if _key(item) or not written]
-    notes.sections = {**sections, "user_profile": _profile(kept + written, lines, ())}
+    notes.sections = {**sections, "user_profile": _profile(kept + written, lines, patterns)}
     return _written(notes, previous, lines, cap_tokens, count)
 
 

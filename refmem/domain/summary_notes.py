@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 from refmem.domain.facts.wording import is_chinese
+from refmem.domain.identifiers import identifiers
 from refmem.domain.replies import clipped, excerpt, one_line
 
 _MAX_QUOTE_CHARS = 200
@@ -88,8 +89,10 @@ def _hear_user(sections: dict[str, list[str]], said: list[str]) -> None:
             requests.append(sentence)
     if requests:
         sections["current_task"].append(_quoted(_USER, " ".join(requests)))
-    elif said and (not sections["current_task"] or len(_words(" ".join(said))) >= 4):
-        sections["current_task"].append(_quoted(_USER, " ".join(said)))
+    elif (told := " ".join(said)) and (
+        not sections["current_task"] or len(_words(told)) >= 4 or identifiers(told)
+    ):
+        sections["current_task"].append(_quoted(_USER, told))
 
 
 def _hear_assistant(sections: dict[str, list[str]], said: list[str]) -> None:

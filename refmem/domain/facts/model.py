@@ -13,7 +13,7 @@ from typing import Any
 from refmem.domain.errors import MalformedReply
 from refmem.domain.facts.dates import last_day, resolve_dates
 from refmem.domain.facts.said import Said
-from refmem.domain.facts.wording import KEYS, PINNED_KEYS
+from refmem.domain.facts.wording import KEYS, PINNED_KEYS, stated
 from refmem.domain.identifiers import identifiers, mask_cards
 from refmem.domain.policy import DAY_SECONDS, is_number
 from refmem.domain.records import CONFIDENT, EPISODE, Fact, StoredRecord, local_time
@@ -31,6 +31,9 @@ MAX_FACTS = 32  # from one message
 _MAX_NEIGHBOURS = 20
 _MAX_FACT_CHARS = 2000
 _MAX_MESSAGE_CHARS = 8000
+_AROUND_A_NUMBER = (
+    r"\b(?:the|user|s|has|an?|is|with|number|no|id|placed)\b|\W|用户|的|有一?[个笔]?|编?号码?|是|为"
+)
 
 EXTRACTION_PROMPT = """\
 You keep an assistant's long-term memory of one user. List what the user's message says about the \
@@ -129,6 +132,8 @@ def _fact(item: dict[str, Any], said: Said, shown: dict[str, StoredRecord]) -> F
     key = _slug(_given(item, "key"))
     if key not in KEYS and re.search(r"(?:^|_)(?:order|booking|reservation)(?:_id|_number)?$", key):
         key = ""  # or a second order would supersede the first
+    if order := _bare_order(text):  # worded as the rules word it, so that the two merge
+        text, kind = order, "fact"
     confidence = _confidence(item.get("confidence"))
     end = last_day(_given(item, "valid_until"), today)
     days = None if end is None or end.year > 9000 else (end - local_time(0).date()).days + 1
@@ -142,6 +147,13 @@ def _fact(item: dict[str, Any], said: Said, shown: dict[str, StoredRecord]) -> F
         same_as=shown[same_as].id if same_as else None,
         replaces=shown[replaces].id if replaces else None,
     )
+
+
+def _bare_order(text: str) -> str:
+    """The standard wording of a fact that gives an order's number and says nothing else."""
+    number = next(iter(identifiers(text)), "")
+    rest = re.sub(_AROUND_A_NUMBER, "", text.replace(number, "").lower())
+    return stated("order", number, rest == "订单") if number and rest in ("order", "订单") else ""
 
 
 def _given(item: dict[str, Any], field: str) -> str:

@@ -29,4 +29,6 @@ def codes(listed: str, after: str) -> list[str]:
             _COUNTED, rest
         ):
             found.append(match[0])
+        elif not found and re.fullmatch("[a-z]{6}", match[0]):  # a word: "order weighs 12000"
+            break
     return found

@@ -32,7 +32,7 @@ from refmem.domain.policy import FactPattern
 from refmem.domain.records import CONFIDENT, EPISODE, Fact
 from refmem.domain.replies import clipped, excerpt, one_line
 
-_MAX_CHARS = 16 * 1024
+_MAX_CHARS = 32 * 1024
 _MAX_MATCHES = 50  # of one pattern in one message
 _MAX_ANSWER_CHARS = 200
 _EDGE_CHARS = 500
@@ -56,7 +56,6 @@ class _Claim(NamedTuple):
     value: str  # "" if the old value has ended
     confidence: float
     chinese: bool
-    framed: bool  # and not merely a clue
 
 
 def facts_by_rule(said: Said, patterns: Sequence[FactPattern] = ()) -> list[Fact]:
@@ -86,7 +85,7 @@ def _claims(text: str) -> Iterator[_Claim]:
     ]
     if not sought:
         return
-    text = clipped(tidied(text), 2 * _MAX_CHARS)  # one ligature can stand for 18 characters
+    text = clipped(tidied(text), _MAX_CHARS)  # one ligature can stand for 18 characters
     words, quoted = folded(text), quotations(text)
     for grammar, kind in sought:
         for frame in grammar.frames[kind]:
@@ -124,7 +123,7 @@ def _claimed(
     else:
         values = ["" if frame.ends else _SPELLING[kind](value)]
     for each in values:
-        yield _Claim(start, kind, each, firmness, grammar.chinese, not frame.cue)
+        yield _Claim(start, kind, each, firmness, grammar.chinese)
 
 
 def _answers(said: Said, answer: str) -> Iterator[_Claim]:
@@ -163,11 +162,19 @@ def _is_all_of(claim: _Claim, sentence: str) -> bool:
 
 
 def _settled(claims: list[_Claim]) -> list[_Claim]:
-    """For each key a value beats an ending, a frame a clue, fact a guess, and later earlier."""
+    """For each key a value beats an ending, a plain statement a guess, and later beats earlier."""
     best: dict[str, _Claim] = {}
-    for claim in sorted(claims, key=lambda c: (bool(c.value), c.framed, c.confidence, c.position)):
+    for claim in sorted(claims, key=lambda c: (bool(c.value), c.confidence, c.position)):
+        if any(_is_inside(claim, other) for other in claims):
+            continue
         best[claim.kind if claim.kind in wording.KEYS else claim.value.casefold()] = claim
-    return sorted(best.values())
+    return sorted(best.values(), key=lambda claim: claim.position)
+
+
+def _is_inside(claim: _Claim, other: _Claim) -> bool:
+    """There is no second address, 19 Mill Lane, within Flat 3, 19 Mill Lane."""
+    within = 0 < claim.position - other.position < len(other.value)
+    return within and claim.kind == other.kind == "address"
 
 
 def _fact(claim: _Claim, at: float) -> Fact:
