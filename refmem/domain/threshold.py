@@ -9,7 +9,7 @@ from itertools import combinations
 
 from refmem.domain.vectors import nearest, pack
 
-MATCH_SHARE = 0.3  # a match lies this far along the way from unrelated to identical
+MATCH_SHARE = 0.25  # a match lies this far along the way from unrelated to identical
 
 UNRELATED = (
     "The invoice is due at the end of the month.",

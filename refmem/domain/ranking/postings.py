@@ -33,6 +33,7 @@ _COLUMN_BYTES = 250
 _POSTING_BYTES = 5
 _TERM_BYTES = 190
 _WORD_BYTES = 260
+_NO_COLUMN = array("H"), 0
 
 
 class _Words(dict[str, tuple[str, ...]]):
@@ -132,10 +133,10 @@ class Index:
             postings, posting = self._postings[term], _posting(entry, count)
             at = postings.index(posting)
             del postings[at]
-            column, had = self._columns.pop(term, None) or (None, 0)
+            column, had = self._columns.pop(term, _NO_COLUMN)
             if not postings:
                 del self._postings[term]
-            elif column and at < had:
+            elif at < had:
                 column[entry.slot] = 0
                 self._columns[term] = column, had - 1
         self._words.clear()  # or the words of a forgotten record would stay (E4)

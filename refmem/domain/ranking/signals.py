@@ -23,7 +23,6 @@ REPLY = 0.5  # of the match of the question that a turn answers
 EARLIER = 0.2  # of the turn two back, which is mostly the same speaker's
 NEXT = 0.1
 NEARBY_TERMS = 0.35  # of the query's terms that a turn lacks and its neighbours have
-REPLY_TO_ASSISTANT = 0.5
 
 # Factors.
 PASSAGE = 0.4  # gained in the sitting that matches most
@@ -77,7 +76,7 @@ def weigh(
     matches = {entry: MEANING * meaning for entry, meaning in meanings.items()}
     matches |= {entry: scores[entry.slot] / best + matches.get(entry, 0.0) for entry in found}
     talk = _Talk(tally, matches, best) if any(map(_between_people, found)) else None
-    replies = {} if talk else _replies_to_assistant(found, matches)
+    replies = {} if talk else _replies(query, found, matches)
     links = _links(tally, found, best)
     in_period = dict.fromkeys(dated, PERIOD)
     by_name, by_role = _voices(query)
@@ -146,19 +145,20 @@ def _between_people(entry: Entry) -> bool:
     return bool(entry.record.speaker and other and other.record.speaker)
 
 
-def _replies_to_assistant(
-    found: Iterable[Entry], matches: Mapping[Entry, float]
+def _replies(
+    query: Query, found: Iterable[Entry], matches: Mapping[Entry, float]
 ) -> dict[Entry, float]:
-    """The user's "Rex" is found by the assistant's "What is your dog called?"."""
-    return {
-        reply: REPLY_TO_ASSISTANT * matches[entry]
-        for entry in found
-        if entry.text_bytes <= SHORT_BYTES
-        and entry.record.role == "assistant"
-        and (reply := entry.after)
-        and reply.record.role == "user"
-        and entry.record.text.rstrip().endswith(("?", "？"))
-    }
+    """With an assistant: "Rex", after "What is your dog called?", or the advice that is sought."""
+    replies = {}
+    for entry in found:
+        if (reply := entry.after) and reply.record.role != entry.record.role:
+            if reply.record.role == "assistant":
+                wanted = query.about_assistant
+            else:
+                wanted = entry.text_bytes <= SHORT_BYTES and entry.read_wording().ends_asking
+            if wanted:
+                replies[reply] = REPLY * matches[entry]
+    return replies
 
 
 def _links(tally: Tally, found: Sequence[Entry], best: int) -> dict[Entry, float]:

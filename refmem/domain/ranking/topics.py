@@ -53,6 +53,18 @@ _LINES = """
     recommend suggest advice: tip
     color: red orange yellow green blue purple pink black white grey gray brown
     age old birthday: born
+    problem issue trouble difficulty challenge struggle setback: tough
+    goal dream ambition aim: hope
+    award prize achievement accomplishment: win medal trophy
+    cost price spend expense: pay dollar euro budget
+    shop store business: customer
+    clothes clothing outfit wear: shirt dress jacket jeans shoe boot
+    plant flower garden: tree herb
+    language: english spanish french german italian chinese mandarin japanese
+    relax unwind stress: calm
+    help support assist:
+    die death: funeral
+    gift present:
 """
 
 

@@ -1,0 +1,133 @@
+"""Ranking is a pure function of the records, whatever way they came (I3, M4, M5)."""
+
+import math
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from refmem.domain.policy import DAY_SECONDS, Policy
+from refmem.domain.ranking import Ranker
+from refmem.domain.ranking.english import beginnings, stem
+from refmem.domain.ranking.entry import Entry
+from refmem.domain.ranking.postings import Index, Scan
+from refmem.domain.ranking.terms import terms
+from refmem.domain.ranking.topics import TOPICS
+from refmem.domain.records import EPISODE, StoredRecord
+
+NOW = 20_000 * DAY_SECONDS
+WORDS = [
+    "mango",
+    "bought",
+    "buying",
+    "pets",
+    "dog",
+    "Ann",
+    "I",
+    "the",
+    "yesterday",
+    "乌龙茶",
+    "茶",
+    "?",
+]
+
+texts = st.lists(st.sampled_from(WORDS), min_size=1, max_size=6).map(" ".join)
+
+
+@st.composite
+def histories(draw):
+    """A few records, or enough of them for common terms, links and a cut at the depth."""
+    rng, records = draw(st.randoms(use_true_random=True)), []
+    for n in range(draw(st.sampled_from([1, 3, 8, 20, 200]))):
+        text = " ".join([*rng.choices(WORDS, k=rng.randint(1, 6)), f"rare{rng.randrange(60)}"])
+        record = StoredRecord(f"r{n}", n // 3, "fact", text, NOW - rng.randrange(4) * DAY_SECONDS)
+        if rng.random() < 0.8:
+            role, speaker = rng.choice(["user", "assistant"]), rng.choice(["", "Ann", "Bo"])
+            said = {"thread": rng.choice("ab"), "seq": n, "role": role, "speaker": speaker}
+            record = record._replace(type=EPISODE, **said)
+        records.append(record._replace(importance=rng.choice([0.5, 1.0, 2.0])))
+    cosines = {r.id: rng.choice([0.1, 0.4, 0.8]) for r in records if rng.random() < 0.3}
+    return records, draw(st.sampled_from([{}, cosines])), rng
+
+
+def holding(records):
+    ranker = Ranker()
+    for record in records:
+        ranker.add(record)
+    return ranker
+
+
+def ranked(ranker, query, cosines, k=10, accepts=bool, floor=0.9):
+    return ranker.ranking(query, NOW, Policy(decay_floor=floor), cosines, 0.5).best(k, accepts)
+
+
+@given(histories(), texts)
+def test_the_order_of_arrival_and_what_came_and_went_make_no_difference(history, query):
+    records, cosines, rng = history
+    passing = [record._replace(id=f"x{record.id}") for record in records if rng.random() < 0.6]
+    drafts = [record._replace(text="mango draft") for record in records if rng.random() < 0.1]
+    ranker = holding(drafts)
+    for record in rng.sample(records + passing, len(records + passing)):
+        ranker.add(record)
+        if rng.random() < 0.03:
+            ranked(ranker, query, cosines)
+    ranked(ranker, query, cosines)
+    for record in passing:
+        ranker.remove(record.id)
+    assert ranked(ranker, query, cosines) == ranked(holding(records), query, cosines)
+
+
+@given(histories(), texts, st.sampled_from([0.0, 0.9, 1.0]))
+def test_hits_are_best_first_and_fewer_are_the_first_of_more(history, query, floor):
+    records, cosines, _ = history
+    ranker = holding(records)
+    hits = ranked(ranker, query, cosines, 40, floor=floor)
+    order = [(-hit.score, -hit.record.said_at, hit.record.text, hit.record.id) for hit in hits]
+    assert order == sorted(set(order))
+    assert ranked(ranker, query, cosines, 3, floor=floor) == hits[:3]
+
+
+@given(histories(), texts)
+def test_the_reasons_of_a_hit_add_up_to_its_score(history, query):
+    records, cosines, _ = history
+    for hit in ranked(holding(records), query, cosines):
+        assert hit.score > 0
+        assert math.isclose(sum(hit.why.values()), hit.score)
+
+
+@given(histories(), st.sampled_from(["mango", "bought", "乌龙茶"]), st.floats(0, 1))
+def test_a_filter_never_leaves_the_result_short(history, query, share):
+    records, cosines, rng = history
+    allowed = {record for record in records if rng.random() < share}
+    matching = [record for record in allowed if query in record.text]
+    hits = ranked(holding(records), query, cosines, 10, allowed.__contains__)
+    assert {hit.record for hit in hits} <= allowed
+    assert len(hits) >= min(10, len(matching))
+
+
+@given(histories(), st.text("xyz 咖啡?", max_size=9))
+def test_a_query_that_shares_no_term_and_is_close_to_nothing_finds_nothing(history, query):
+    records, _, _ = history
+    assert ranked(holding(records), query, {record.id: 0.49 for record in records}) == []
+
+
+@given(st.lists(st.text(max_size=30) | texts, min_size=1, max_size=5))
+def test_reading_finds_what_the_index_holds(some_texts):
+    records = [StoredRecord(str(n), 0, "fact", text, NOW) for n, text in enumerate(some_texts)]
+    entries = [Entry(record, slot) for slot, record in enumerate(records)]
+    scan, index = Scan(entries), Index()
+    for entry in entries:
+        index.add(entry)
+    for term in (*terms(" ".join(some_texts)), *TOPICS.asked_by.values()):
+        assert sorted(scan.postings(term)) == list(index.postings(term))
+
+
+@given(st.from_regex(r"[a-z]{1,8}(ation|ness|ly|er|ic|y|e)?(s|ed|ing|ies|ied)?", fullmatch=True))
+def test_a_word_begins_as_its_stem_says(word):
+    assert sum(map(word.startswith, beginnings(stem(word)))) == 1
+
+
+@given(st.text(max_size=60), st.floats(-1e12, 1e12))
+def test_any_query_at_any_time_is_answered(query, now):
+    record = StoredRecord("a", 0, EPISODE, "mango", NOW, "t", 1, "user", query)
+    ranking = holding([record]).ranking(f"{query} mango in May", now, Policy(), {}, 0)
+    assert [hit.record for hit in ranking.best(5, bool)] == [record]
