@@ -28,6 +28,7 @@ from redis.retry import Retry
 HOST = "127.0.0.1"
 SERVICE = "refmem"
 _SLOTS = 16_384
+_ports_given: set[int] = set()
 
 
 def installed() -> bool:
@@ -35,8 +36,13 @@ def installed() -> bool:
 
 
 def free_port() -> int:
-    with socket.create_server((HOST, 0)) as listener:
-        return int(listener.getsockname()[1])
+    """Never the same twice, because a server that is down may come back to its port."""
+    while True:
+        with socket.create_server((HOST, 0)) as listener:
+            port: int = listener.getsockname()[1]
+        if port not in _ports_given:
+            _ports_given.add(port)
+            return port
 
 
 def wait_until(holds: Callable[[], object], what: str, seconds: float = 30.0) -> None:

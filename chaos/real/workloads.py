@@ -78,20 +78,16 @@ async def _delete(client: Client, guest: Guest) -> None:
     place, facts = guest.place, Place(guest.place.owner, "facts")
     user, thread = client.user(place.owner), client.thread(place)
     said = traces(place, ("assistant", guest.greeting), ("user", guest.request))
-    way = client.chance.choice(("pop", "clear", "forget", "erase"))
+    way, missed = client.chance.choice(("pop", "clear", "forget", "erase")), False
     if way == "pop":
         missed = await client.delete(traces(place, ("user", guest.request)), thread.pop) is None
     elif way == "forget":
         receipt = await client.delete({facts: [guest.fact]}, user.forget, guest.fact_id)
         missed = getattr(receipt, "count", None) == 0
+    elif way == "clear":
+        await client.delete(said, thread.clear)
     else:
-        everything = said | {facts: [guest.request, guest.fact]}
-        await (
-            client.delete(said, thread.clear)
-            if way == "clear"
-            else client.delete(everything, user.erase)
-        )
-        missed = False
+        await client.delete(said | {facts: [guest.request, guest.fact]}, user.erase)
     if (
         missed
     ):  # A failover took it and its writer has yet to send it again, so nothing was deleted.

@@ -22,6 +22,8 @@ _LOOKALIKES = [
     (Owner("shop", "}{00}"), Owner("shop", "{00}")),
     (Owner("shop", "caf\u00e9"), Owner("shop", "cafe\u0301")),
 ]
+# These have no data, but are a prefix of someone who has, or match them as a pattern.
+_NOBODIES = [Owner("shop", "u1"), Owner("shop", "*"), Owner("shop", "?"), Owner("*", "alice")]
 _EVERYONE = Owner("shop", "everyone")
 _HALL, _COUNTER = Place(_EVERYONE, "thread", "hall"), Place(_EVERYONE, "thread", "counter")
 
@@ -69,9 +71,7 @@ async def _as_lookalikes(client: Client) -> None:
     mine, theirs = (each.cache(model="m", prompt_version="1") for each in (user, stranger))
     await client.call(mine.put, "Where is my parcel?", str(client.mark(owner)), ttl=60)
     await client.read(other, theirs.get, "Where is my parcel?")
-    # Users who do not exist, and whose ids are a prefix of the owner's or match it as a pattern.
-    for id in (owner.user[:-1] + "?", owner.user[:1] + "**"):
-        await client.call(client.user(Owner(owner.tenant, id)).erase)
+    await client.call(client.user(client.chance.choice(_NOBODIES)).erase)
 
 
 async def _as_one_user(client: Client) -> None:

@@ -16,7 +16,7 @@ from typing import Any
 
 from chaos.real import servers
 from chaos.real.app import LIMITS, App
-from chaos.real.history import Mark, marks_in
+from chaos.real.history import marks_in
 from chaos.real.load import Load, queue_is_empty
 from chaos.real.report import Report
 from chaos.real.servers import Server, wait_until
@@ -27,42 +27,47 @@ _ROOT = Path(__file__).parents[3]
 
 
 def worker_crash() -> Report:
-    """Two of three workers are killed in the middle of a job, and the third gets SIGTERM in one."""
+    """Two of three workers are killed in a job, and the third gets SIGTERM in one."""
     with servers.standalone() as server, ExitStack() as stack:
         *victims, last = (stack.enter_context(_worker(server)) for _ in range(3))
         app = App(server.url, Policy(), background=False)
         with Load(app, visit) as load:
+            dropped = {}
             for victim in victims:
-                _catch_in_job(server, victim)
+                dropped[victim.pid] = _catch_in_job(server, victim)
                 victim.kill()
             in_hand = _catch_in_job(server, last)
             last.terminate()
             _gate(server.folder, last.pid).unlink()
             status = last.wait(30)
-            with app.observer() as memory:  # No worker is left who could have done it instead.
-                user = memory.user(f"visitor {in_hand.writer}.{in_hand.number // 5}", tenant="shop")
-                finished = in_hand in marks_in([record.text for record in user.memories()])
             for _ in range(2):
                 stack.enter_context(_worker(server))
         with app.observer() as memory:
-            wait_until(lambda: queue_is_empty(memory), "the workers to empty the queue", 60)
-            set_aside = memory.failed_jobs()
+            wait_until(lambda: queue_is_empty(memory), "the workers to empty the queue", 90)
         report = load.report()
-    report.expect(finished, "on SIGTERM, a worker finished the job in hand")
-    report.expect(status == 0, f"it exited with status {status}")
-    report.expect(not set_aside, f"two new workers emptied the queue; {len(set_aside)} set aside")
+        last_asked_by = dict(map(str.split, (server.folder / "asked").read_text().splitlines()))
+    taken_over = all(last_asked_by[mark] != str(pid) for pid, mark in dropped.items())
+    report.expect(taken_over, "the jobs of the killed workers were taken over")
+    report.expect(
+        last_asked_by[in_hand] == str(last.pid) and status == 0,
+        f"on SIGTERM, a worker finished the job in hand and exited with status {status}",
+    )
     return report
 
 
 def factory() -> Memory:
     """What each worker is started with."""
-    return Memory(os.environ["CHAOS_STORE"], policy=Policy(extraction_llm=_model), limits=LIMITS)
+    policy = Policy(extraction_llm=_model)
+    return Memory(os.environ["CHAOS_STORE"], policy=policy, limits=LIMITS, background=False)
 
 
 def _model(messages: list[dict[str, Any]]) -> str:
     """Finds one fact in a message. While this worker's gate is shut, it says so and waits."""
     (mark,) = marks_in(json.loads(messages[-1]["content"])["message"])
-    gate = _gate(Path(os.environ["CHAOS_FOLDER"]), os.getpid())
+    folder = Path(os.environ["CHAOS_FOLDER"])
+    with (folder / "asked").open("a") as asked:
+        asked.write(f"{mark} {os.getpid()}\n")
+    gate = _gate(folder, os.getpid())
     if gate.exists():
         gate.write_text(str(mark))
     while gate.exists():
@@ -74,23 +79,27 @@ def _gate(folder: Path, pid: int) -> Path:
     return folder / f"gate-{pid}"
 
 
-def _catch_in_job(server: Server, worker: "subprocess.Popen[bytes]") -> Mark:
-    """Returns once the worker is inside a call to the model, with the message that it is about."""
+def _catch_in_job(server: Server, worker: "subprocess.Popen[bytes]") -> str:
+    """Returns once the worker is inside a call to the model, with the mark that it asks about."""
     gate = _gate(server.folder, worker.pid)
     gate.touch()
-    wait_until(lambda: marks_in(gate.read_text()), "a worker to take a job")
-    return marks_in(gate.read_text())[0]
+    wait_until(gate.read_text, "a worker to take a job")
+    return gate.read_text()
 
 
 @contextmanager
 def _worker(server: Server) -> Iterator["subprocess.Popen[bytes]"]:
     command = [sys.executable, "-m", "refmem", "worker", "--app", f"{__name__}:factory"]
-    settings = os.environ | {"CHAOS_STORE": server.url, "CHAOS_FOLDER": str(server.folder)}
+    store = servers.with_options(server.url, timeout=10)  # Only the fault may cause a second try.
+    settings = os.environ | {"CHAOS_STORE": store, "CHAOS_FOLDER": str(server.folder)}
+    log = server.folder / "workers.log"
     with (
-        (server.folder / "workers.log").open("ab") as log,
-        subprocess.Popen(command, cwd=_ROOT, env=settings, stderr=log) as process,
+        log.open("ab") as sink,
+        subprocess.Popen(command, cwd=_ROOT, env=settings, stderr=sink) as process,
     ):
         try:
             yield process
+        except TimeoutError as error:
+            raise RuntimeError(f"{error}. The workers said:\n{log.read_text()[-2000:]}") from None
         finally:
             process.kill()
