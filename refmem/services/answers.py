@@ -69,7 +69,7 @@ async def _vector(engine: Engine, question: str) -> bytes | None:
     if not (engine.embedder and is_short(question)):
         return None
     try:
-        return (await embed(engine, [tidied(question)]))[0]
+        return (await embed(engine, [tidied(question)], store_is_down=True))[0]
     except Unavailable:
         engine.report("answer_not_embedded")
         return None
