@@ -8,6 +8,8 @@ def main(argv: list[str]) -> int:
         from chaos import simulate
 
         return simulate.main(argv[1:])
+    if argv[:1] in ([], ["-h"], ["--help"]):
+        print("The simulator needs no server: python -m chaos simulate --help\n", flush=True)
     from chaos import real
 
     return real.main(argv)

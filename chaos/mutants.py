@@ -124,7 +124,7 @@ class RetryUnderNewId(Between):
     tried: frozenset[int] = frozenset()  # the stamps of writes
 
     async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Any:
-        if ticket.stamp in self.tried:
+        if ticket.stamp in self.tried and not ticket.replayed:
             name = self.engine.runtime.token()
             entries = (e._replace(id=f"{name}.{n}") for n, e in enumerate(batch.entries))
             batch = batch._replace(entries=tuple(entries))
@@ -170,8 +170,13 @@ class SeparateExpire(Between):
 
     async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Any:
         placed = await self.real.append(key, batch, ticket, Touch(touch.now, renew=False))
-        await self.real.state(key, touch)
+        await self.real.expire(key, touch)
         return placed
+
+
+class _WithExpire(FakeRedis):
+    async def expire(self, key: ThreadKey, touch: Touch) -> None:
+        await self.state(key, touch)  # which renews the thread
 
 
 class JobQueuedSeparately(Between):
@@ -265,7 +270,7 @@ MUTANTS = {
     "job-gone-once-claimed": _store("M1", JobGoneOnceClaimed),
     "failure-taken-for-no-facts": _client("M1", FailureTakenForNoFacts),
     "records-without-cas": _store("M2", RecordsWithoutCas),
-    "separate-expire": _client("E1", SeparateExpire),
+    "separate-expire": _client("E1", SeparateExpire, _WithExpire),
     "eviction-by-key": _store("E2", EvictionByKey),
     "erase-without-fence": _store("E3", EraseWithoutFence),
     "index-errors-ignored": _client("E3", IndexErrorsIgnored),

@@ -136,7 +136,7 @@ def test_a_replayed_forget_leaves_exactly_what_was_said_after_it(said, known, da
     (fact,) = old_primary.facts.values()
     arrival = before if after else data.draw(st.permutations(before))  # which sets the fact's id
     new_primary = catalog_of(after, catalog_of(arrival))
-    edit = forgotten_again(new_primary, fact, forgotten(old_primary, fact))
+    edit = forgotten_again(new_primary, fact, forgotten(old_primary, fact), stamp=known)
     apply(new_primary, edit.put, edit.drop)
     assert knowledge(new_primary) == knowledge(catalog_of(after))
     assert not new_primary.records.keys() & edit.tombstones

@@ -194,6 +194,20 @@ def test_a_replayed_forget_spares_a_reply_that_came_after_it(store, process):
     assert texts(ann.memories(type="episode")) == ["Welcome."]
 
 
+def test_a_replayed_forget_does_not_take_an_undone_statement_for_a_new_one(store, process):
+    (memory, ann, chat), (_, forgetter, _) = process(), process()
+    chat.add(user("drink=tea"))
+    memory.flush()
+    record = ann.remember("Drinks tea", key="drink")
+    store.lag()
+    chat.clear()
+    forgetter.forget(record.id)
+    store.fail_over()
+    forgetter.threads()  # the forget is replayed first
+    memory.flush()
+    assert texts(ann.memories()) == []
+
+
 def test_a_replayed_erase_spares_the_work_of_an_add_that_waited_for_it(store, process):
     (memory, ann, chat), (_, eraser, _) = process(), process()
     store.lag()
@@ -236,6 +250,16 @@ def test_a_forget_is_not_complete_while_the_index_holds_a_tidied_episode(store, 
     store.after("commit", forget_once_tidied)
     memory.flush()
     assert left == ["Hello."]
+
+
+def test_a_forget_takes_an_episode_that_a_retry_has_just_stored_again(store, process):
+    memory, ann, chat = process(episodes=False)
+    chat.add(user("drink=tea"), id="1")
+    memory.flush()
+    store.evict()
+    store.before("commit", lambda: chat.add(user("drink=tea"), id="1"))
+    ann.forget(next(iter(ann.memories())).id)
+    assert [row for row in ann.export() if row["kind"] == "record"] == []
 
 
 def test_a_worker_that_outstayed_its_lease_leaves_no_vector_of_an_erased_user(process, clock):
@@ -314,4 +338,12 @@ def test_the_first_context_of_a_process_waits_out_one_timeout_at_most(store, pro
         chat.add(user("Hello?"))
     store.before(failing, store.cut)
     assert chat.context().degraded
+    assert store.failures == 1
+
+
+def test_the_first_cached_answer_of_a_process_waits_out_one_timeout_at_most(store, process):
+    _, ann, _ = process(FakeMilvus())
+    store.after("changes", store.cut)
+    with pytest.raises(refmem.Unavailable):
+        ann.cache(model="m", prompt_version="1").put("When do you open?", "At nine.", ttl=60)
     assert store.failures == 1

@@ -30,16 +30,18 @@ def forgotten(catalog: Catalog, record: StoredRecord) -> list[str]:
     return sorted({record.id} | episodes | catalog.turns_behind([record]))
 
 
-def forgotten_again(catalog: Catalog, record: StoredRecord, ids: Sequence[str]) -> Edit:
-    """Repeat a `forget` of `ids` that a failover has undone, and take nothing said since.
+def forgotten_again(catalog: Catalog, record: StoredRecord, ids: Sequence[str], stamp: int) -> Edit:
+    """Repeat a `forget` of `ids` that a failover has undone, and take nothing said after `stamp`.
 
     Meanwhile the fact may have been drawn again under another id, or restated. What the newer
     statements amount to stays, as the record of its own that it would have been.
     """
-    stated = {source.id for source in record.sources}
+    stated = {source.id for source in record.sources}  # some by a clock that is ahead, perhaps
     drop, put = set(ids), []
     for fact in catalog.worded(record.namespace, record.type, record.text):
-        newer = [source for source in fact.sources if source.id not in stated]
+        newer = [
+            source for source in fact.sources if source.stamp > stamp and source.id not in stated
+        ]
         if fact.id == record.id or not newer:
             drop.add(fact.id)
             if newer:

@@ -56,6 +56,7 @@ async def context(
     if view.summary_work in ("failing", "set_aside"):
         degraded.append("summary")
 
+    first_query = engine.dimension is None  # which also asks the store, and may fail for that
     if policy.long_term:
         text = view.transcript.live_text if query is None else query
         search = await recall.prepare(
@@ -73,8 +74,7 @@ async def context(
         return built.context
 
     work = view.summary_work
-    # A process's first query also asks the store, which may be what has just failed.
-    store_in_doubt = engine.dimension is None and "embedder" in request.degraded
+    store_in_doubt = first_query and "embedder" in request.degraded
     if (
         policy.summarize_at is not None
         and work == "none"

@@ -78,18 +78,20 @@ async def forget(engine: Engine, scope: Scope, id: str) -> Deletion:
     checked_text(id, "id")
     record: StoredRecord | None = None
     ids: Sequence[str] = ()
+    count = 0
 
     async def send(ticket: Ticket) -> Edit:
         def plan(shelf: shelves.Shelf) -> Edit:
-            nonlocal record, ids
+            nonlocal record, ids, count
             if shelf.generation != ticket.generation:
                 raise NewPrimary
             held = shelf.catalog.records
             if ticket.replayed and record:
-                edit = forgotten_again(shelf.catalog, record, ids)
+                edit = forgotten_again(shelf.catalog, record, ids, ticket.stamp)
             elif (record := held.get(id)) and record.status != "pending":
                 ids = forgotten(shelf.catalog, record)
-                edit = Edit(drop=[each for each in ids if each in held], tombstones=ids)
+                count = sum(each in held for each in ids)
+                edit = Edit(drop=ids, tombstones=ids)  # all, since an add can bring one meanwhile
             else:
                 return Edit()
             return _with_purge(engine, scope, edit, edit.tombstones)
@@ -97,10 +99,11 @@ async def forget(engine: Engine, scope: Scope, id: str) -> Deletion:
         return await shelves.edit(engine, scope, plan)
 
     edit, write, generation = await _delete(engine, scope, send)
-    if edit.drop:
-        delivery.keep(engine, write, generation)
-    purged = not edit.drop or await _run_now(engine, edit.jobs[-1], generation)
-    return Deletion(len(edit.drop), purged and await _is_complete(engine, scope))
+    if not edit.drop:
+        return Deletion(0, await _is_complete(engine, scope))
+    delivery.keep(engine, write, generation)
+    purged = await _run_now(engine, edit.jobs[-1], generation)
+    return Deletion(count, purged and await _is_complete(engine, scope))
 
 
 async def pending_deletions(engine: Engine, scope: Scope) -> int:

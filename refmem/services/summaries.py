@@ -66,4 +66,4 @@ async def _fold(
         return summarize_by_rule(previous, lines, cap_tokens, engine.count, policy.fact_patterns)
     request = summary_request(previous, lines, cap_tokens, policy.summary_prompt)
     reply = await engine.llm.complete(request, SUMMARY_SCHEMA)
-    return parse_summary(reply, previous, lines, cap_tokens, engine.count)
+    return parse_summary(reply, previous, lines, cap_tokens, engine.count, policy.fact_patterns)

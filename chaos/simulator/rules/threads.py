@@ -88,7 +88,7 @@ def _log(history: History, op: Op, log: list[str]) -> Broken:
     held = [history.said[word] for word in log]
     for at, said in enumerate(held):
         if said.word in log[:at]:
-            yield "L2", f"{said.word} is in the log twice"
+            yield "L2", f"{said.word} is in the log twice: {_listed(log)}"
         if any(rival.word in log for rival in history.rivals(said)):
             yield "L2", f"the id of {said.word} is in the log with other content too"
         for first, second in pairwise(said.batch):
@@ -134,6 +134,8 @@ def _in_outage(history: History, op: Op, words: list[str]) -> Broken:
 
 def _is_known(history: History, deletion: Op, said: Statement, op: Op, mine: list[Op]) -> bool:
     """The process made the deletion, has read the thread since, or holds too old a copy."""
+    if any(write.outcome == "pending" and write.end > deletion.start for write in said.writes):
+        return False  # it was sent again, and only the store could say that it is not new
     if deletion.process == op.process:
         return True
     if history.failed_over(deletion.start, op.end) or not history.firm(said.writes[-1], op):
