@@ -196,7 +196,10 @@ def _with_recalled(
 def _adding(budget: Budget, opening: Opening, hits: Sequence[Hit], room: int) -> Opening:
     best = {hit.record.text: hit for hit in reversed(hits)}
     distinct = (hit for hit in hits if best[hit.record.text] is hit)
-    notes = (_clipped(budget, note_of(hit.record, hit)) for hit in distinct)
+    notes = [_clipped(budget, note_of(hit.record, hit)) for hit in distinct]
+    whole = opening_of(budget, opening.summary, opening.pinned, notes) if notes else opening
+    if whole.tokens <= room:  # as it mostly is, which spares counting each line
+        return whole
     recalled = _within(budget, notes, room - opening.tokens)
     while recalled:
         fuller = opening_of(budget, opening.summary, opening.pinned, recalled)

@@ -15,7 +15,7 @@ from refmem.services import delivery, shelves
 from refmem.services.embedding import embed
 from refmem.services.engine import Engine
 
-_DEPTH_PER_HIT = 4
+_DEPTH_PER_HIT = 3
 _WRITTEN = attrgetter("stamp", "id")
 
 

@@ -67,7 +67,7 @@ _RELATIVE_CUES = ("day", "week", "month", "year", "night", *"天晚周期拜月�
 class Period(NamedTuple):
     first: int  # days, as `date.toordinal` counts them
     last: int
-    exact: bool = False  # a date, where "last week" is loose and often said in passing
+    exact: bool = False  # "3 June" and "last Friday" are; "today" is often said in passing
 
 
 def periods(query: str, words: Iterable[str], today: Callable[[], int]) -> list[Period]:
@@ -114,7 +114,7 @@ def _relative(text: str, today: int) -> Iterator[Period]:
             yield Period(today - back, today - back)
     for count, unit in _find(_AGO, text, "ago", "前"):
         then, slack = today - _count(count) * _UNIT_DAYS[unit], _UNIT_DAYS[unit] // 2
-        yield Period(then - slack, then + slack)
+        yield Period(then - slack, then + slack, True)
     for count, unit in _find(_RECENT, text, "ast ", "最近", "上", "去"):
         # "Last month" may be the calendar's or the last thirty days: this covers most of both.
         yield Period(today - int((_count(count) + 0.5) * _UNIT_DAYS[unit]), today)
@@ -122,7 +122,7 @@ def _relative(text: str, today: int) -> Iterator[Period]:
         yield Period(today - _UNIT_DAYS[unit] + 1, today)
     for name in _find(_WEEKDAY, text, "nday", "sday", "iday", "rday"):
         then = today - (today - 2 - _WEEKDAYS.index(name)) % 7 - 1
-        yield Period(then, then)
+        yield Period(then, then, True)
 
 
 def _find(pattern: str, text: str, *cues: str) -> list[Any]:

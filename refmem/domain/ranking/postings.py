@@ -20,10 +20,10 @@ from refmem.domain.ranking.terms import fold, is_unspaced, terms_of
 from refmem.domain.ranking.topics import TOPICS
 from refmem.domain.records import StoredRecord
 
-K1 = 1.0
+K1 = 0.7
 B = 0.5
 # A fixed length in place of BM25's average, so that a new record changes no other's strength.
-TYPICAL_BYTES = 150
+TYPICAL_BYTES = 200
 MAX_STRENGTH = 63
 COMMON_HOLDERS = 64  # no term with fewer is worth a column
 

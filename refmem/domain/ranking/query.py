@@ -12,8 +12,8 @@ from refmem.domain.ranking.topics import MARK, TOPICS
 
 MAX_QUERY_CHARS = 2000
 MAX_QUESTION_TERMS = 16  # a longer query has words enough without topics
-FRAME_WEIGHT = 0.3
-NAME_WEIGHT = 0.4
+FRAME_WEIGHT = 0.4
+NAME_WEIGHT = 0.6
 TOPIC_WEIGHT = 0.7
 
 # These put a question and are not its subject. Talk seldom uses them, so they would pass for rare.
@@ -22,7 +22,7 @@ _FRAME_WORDS = """
     earlier else event express feel first get go happen item kind know last like likely make mention
     new particular plan please previous question recall recently refer regarding remember remind say
     share something sort specific take talk tell thing think time today type use user want way
-    yesterday day week month year
+    yesterday day week month year past recent current earliest latest total different
 """
 _FRAME = frozenset(terms(_FRAME_WORDS))
 _WHEN = (" when ", " how long ", " what year ", " what month ", " what date ", " what day ")

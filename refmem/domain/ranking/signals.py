@@ -16,31 +16,31 @@ from refmem.domain.ranking.query import Query
 from refmem.domain.ranking.tally import Tally
 
 # Evidence.
-MEANING = 0.6
+MEANING = 0.75
 LINK = 1.2
 PERIOD = 0.3
 REPLY = 0.5  # of the match of the question that a turn answers
-EARLIER = 0.2  # of the turn two back, which is mostly the same speaker's
+EARLIER = 0.16  # of the turn two back, which is mostly the same speaker's
 NEXT = 0.1
 NEARBY_TERMS = 0.35  # of the query's terms that a turn lacks and its neighbours have
 
 # Factors.
 PASSAGE = 0.4  # gained in the sitting that matches most
-OPENS = 1.2  # news comes first
-ENDS_ASKING = 0.85
+OPENS = 1.25  # news comes first
+ENDS_ASKING = 0.8
 ABOUT_SELF = 1.1
 TELLS_TIME, TELLS_WHEN = 1.15, 2.0
 FACT = 1.3
 NAMED_FIRST, NAMED_LATER = 2.1, 1.5
-ASSISTANT, ASSISTANT_ON_USER = 0.5, 0.4
+ASSISTANT, ASSISTANT_ON_USER = 0.5, 0.35
 ON_THE_DATE, AROUND_THEN = 2.7, 1.5
 
 REACH = 0.1  # a turn that is lent this much is a candidate, though it matches nothing itself
-WEAK = 0.15  # a lesser match lends nothing
+WEAK = 0.1  # a lesser match lends nothing
 DAYS_TO_TELL = 7  # what happens on one day is often told on another
 SHORT_BYTES = 200  # an assistant's question, and not an answer that closes with one
 LINK_SOURCES = 2
-LINK_SOURCE_BYTES = 120  # a longer record names too many things
+BRIEF_BYTES = 120  # a record that says one thing
 
 
 EVIDENCE = ("words", "meaning", "link", "period", "neighbours")
@@ -91,7 +91,8 @@ def weigh(
             neighbours, passage = talk.neighbours(entry), talk.passages.get(entry.sitting, 1.0)
             wording = _wording(entry, query)
         else:
-            neighbours, passage, wording = replies.get(entry, 0.0), 1.0, 1.0
+            neighbours, passage = replies.get(entry, 0.0), 1.0
+            wording = OPENS if _sets_the_scene(entry) else 1.0
         speaker = by_name.get(record.speaker) or by_role.get(record.role, FACT)
         date = _date(entry.day, query) if query.periods else 1.0
         yield (
@@ -140,6 +141,10 @@ class _Talk:
         return lent
 
 
+def _sets_the_scene(entry: Entry) -> bool:
+    return entry.before is None and entry.sitting is not None and entry.text_bytes > BRIEF_BYTES
+
+
 def _between_people(entry: Entry) -> bool:
     other = entry.before or entry.after
     return bool(entry.record.speaker and other and other.record.speaker)
@@ -165,7 +170,7 @@ def _links(tally: Tally, found: Sequence[Entry], best: int) -> dict[Entry, float
     """From "My phone is a Pixel 9" to "That Pixel 9 is a phone for photographers"."""
     links: dict[Entry, float] = {}
     for source in found[:LINK_SOURCES]:
-        if source.text_bytes <= LINK_SOURCE_BYTES:
+        if source.text_bytes <= BRIEF_BYTES:
             weight = LINK * tally.scores[source.slot] / best
             for entry, link in tally.linked(source).items():
                 links[entry] = max(links.get(entry, 0.0), weight * link)

@@ -16,9 +16,9 @@ from refmem.domain.ranking.postings import COMMON_HOLDERS, MAX_STRENGTH, Index, 
 from refmem.domain.ranking.terms import fold
 from refmem.domain.ranking.topics import MARK
 
-RARITY_POWER = 1.3  # one rare word says more than two common ones
+RARITY_POWER = 1.4  # one rare word says more than two common ones
 MAX_RARE_TERMS = 128
-MAX_COMMON_TERMS = 8  # past the rarest few, a long query's common words are noise
+MAX_COMMON_TERMS = 6  # past the rarest few, a long query's common words are noise
 LINK_HOLDERS = 6  # a term that no more records hold is as good as a name
 LINK_SHARE = 40  # and at most one record in so many, since among a few records all terms are rare
 LINK_DAMPING = 16  # so that one shared term is not yet a whole link
