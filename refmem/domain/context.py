@@ -19,7 +19,7 @@ from refmem.domain.frames import Frame, Shown, decode_frame, encode_frame, in_to
 from refmem.domain.layout import Budget, Layout, Memories, lay_out, opening_of
 from refmem.domain.log import Head, Summary
 from refmem.domain.policy import Policy
-from refmem.domain.records import Record, public
+from refmem.domain.records import EPISODE, Record, public
 from refmem.domain.scope import Scope, digest
 from refmem.domain.signatures import seal_of, still_valid, unsigned
 from refmem.domain.transcript import Transcript
@@ -65,7 +65,7 @@ class Built(NamedTuple):
 
     context: Context
     room: int  # the tokens left for the window
-    used: tuple[str, ...]  # the ids of the recalled records
+    used: tuple[str, ...]  # the ids of the recalled facts, which an answer reinforces
     budget: Budget
     query: str | None
     summary: Summary
@@ -138,7 +138,7 @@ def build_context(
         truncated,
         request.degraded,
     )
-    used = tuple([note.record.id for note in opening.recalled])
+    used = tuple([note.record.id for note in opening.recalled if note.record.type != EPISODE])
     room = budget.max_tokens - opening.tokens
     return Built(context, room, used, budget, request.query, summary, layout)
 

@@ -42,7 +42,8 @@ def note_of(record: StoredRecord, hit: Hit | None = None) -> Note:
 def clipped_note(note: Note, tokens: int, count: Tokenizer) -> Note:
     """`note` with no more than about `tokens` of its text."""
     text = note.record.text
-    if len(text) <= 8 * tokens and count(text) <= tokens:
+    short = len(text) <= 2 * tokens and text.isascii()  # near enough, and it spares a count
+    if short or (len(text) <= 8 * tokens and count(text) <= tokens):
         return note
     chars = largest(lambda chars: count(clipped(text, chars)) <= tokens, 0, len(text))
     return note._replace(chars=chars)

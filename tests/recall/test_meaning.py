@@ -49,6 +49,14 @@ def test_meaning_orders_equal_keyword_matches_and_says_so(opened):
     )
 
 
+def test_a_close_meaning_beats_a_match_on_the_frame_of_the_question(opened):
+    memory, user = opened(Compass(Which=0, Volvo=20))
+    for text in ("You are too kind", "Volvo estate"):
+        user.remember(text)
+    memory.flush()
+    assert found(user, "Which kind of automobile?") == ["Volvo estate", "You are too kind"]
+
+
 def test_a_record_without_its_vector_yet_is_found_by_keyword(opened):
     _, user = opened(Compass(query=0))
     say(user, "a", "Likes mango")

@@ -103,16 +103,15 @@ def _named(text: str, folded: str, speakers: Mapping[str, str]) -> dict[str, str
             name = first
         at = folded.find(name if is_unspaced(name) else f" {name} ")
         # "Will" and "A" are names only with their capitals.
-        if (
-            name
-            and at >= 0
-            and (name not in STOP_WORDS or name.title() in re.findall(r"\w+", text))
-        ):
+        is_name = name not in STOP_WORDS or name.title() in re.findall(r"\w+", text)
+        if name and at >= 0 and is_name:
             found.append((at, speaker, name))
     return {speaker: name for _, speaker, name in sorted(found)}
 
 
 def _about_assistant(folded: str) -> bool:
     after_you = (rest.split(" ", 2)[:2] for rest in folded.split(" you ")[1:])
-    in_the_past = any(word.endswith(_TOLD) for words in after_you for word in words)
+    in_the_past = any(
+        word.endswith(_TOLD) and word != "need" for words in after_you for word in words
+    )
     return in_the_past or any(map(folded.__contains__, _LISTENER))

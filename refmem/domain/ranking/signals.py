@@ -3,7 +3,7 @@
     relevance = (words + meaning + link + period + neighbours) × passage × wording × speaker × date
 
 The parts of the sum are evidence that the record is about the query, on a scale where the best
-keyword match is 1. The factors only reorder: without evidence there is no hit (M5).
+keyword match is about 1. The factors only reorder: without evidence there is no hit (M5).
 
 Between people, who have names, a turn is short and leans on those around it: "Yes, last week!".
 With an assistant, turns stand alone, and those worth remembering are mostly the user's.
@@ -42,13 +42,10 @@ SHORT_BYTES = 200  # an assistant's question, and not an answer that closes with
 LINK_SOURCES = 2
 BRIEF_BYTES = 120  # a record that says one thing
 
-
 EVIDENCE = ("words", "meaning", "link", "period", "neighbours")
 FACTORS = ("passage", "wording", "speaker", "date")
 
-Weighed = tuple[
-    float, Entry, tuple[float, ...]
-]  # its relevance, a record, and its signals in order
+Weighed = tuple[float, Entry, tuple[float, ...]]  # a relevance, whose, and the signals behind it
 
 
 def contributions(signals: tuple[float, ...]) -> dict[str, float]:
@@ -72,17 +69,16 @@ def weigh(
     `meanings` run from 0 to 1, and `dated` are of the query's days.
     """
     scores = tally.scores
-    best = max([scores[entry.slot] for entry in found], default=0) or 1
+    best = (max([scores[entry.slot] for entry in found], default=0) or 1) / tally.confidence
     matches = {entry: MEANING * meaning for entry, meaning in meanings.items()}
     matches |= {entry: scores[entry.slot] / best + matches.get(entry, 0.0) for entry in found}
     talk = _Talk(tally, matches, best) if any(map(_between_people, found)) else None
     replies = {} if talk else _replies(query, found, matches)
+    reached = talk.reached() if talk else replies
     links = _links(tally, found, best)
     in_period = dict.fromkeys(dated, PERIOD)
     by_name, by_role = _voices(query)
-    for entry in dict.fromkeys(
-        (*found, *links, *dated, *replies, *(talk.reached() if talk else ()))
-    ):
+    for entry in dict.fromkeys((*found, *links, *dated, *reached)):
         words = scores[entry.slot] / best
         meaning = MEANING * meanings.get(entry, 0.0)
         link, period = links.get(entry, 0.0), in_period.get(entry, 0.0)
@@ -105,10 +101,10 @@ def weigh(
 class _Talk:
     """What the turns of a conversation between people lend each other."""
 
-    def __init__(self, tally: Tally, matches: Mapping[Entry, float], best: int) -> None:
+    def __init__(self, tally: Tally, matches: Mapping[Entry, float], best: float) -> None:
         self._tally, self._best, self._held = tally, best, tally.rare_terms()
-        self.lent: dict[Entry, float] = {}
-        lent = self.lent
+        self._lent: dict[Entry, float] = {}
+        lent = self._lent
         sittings: dict[object, float] = {}
         for entry, match in matches.items():
             if not entry.record.speaker:
@@ -127,7 +123,7 @@ class _Talk:
         self.passages = {sitting: 1 + PASSAGE * each / most for sitting, each in sittings.items()}
 
     def reached(self) -> list[Entry]:
-        return [entry for entry, lent in self.lent.items() if lent >= REACH]
+        return [entry for entry, lent in self._lent.items() if lent >= REACH]
 
     def neighbours(self, entry: Entry) -> float:
         held, nearby = self._held.get, 0
@@ -135,7 +131,7 @@ class _Talk:
             nearby = held(before.slot, 0) | (held(before.before.slot, 0) if before.before else 0)
         if after := entry.after:
             nearby |= held(after.slot, 0) | (held(after.after.slot, 0) if after.after else 0)
-        lent = self.lent.get(entry, 0.0)
+        lent = self._lent.get(entry, 0.0)
         if lacking := nearby & ~held(entry.slot, 0):
             return lent + NEARBY_TERMS * min(1.0, self._tally.worth(lacking) / self._best)
         return lent
@@ -166,7 +162,7 @@ def _replies(
     return replies
 
 
-def _links(tally: Tally, found: Sequence[Entry], best: int) -> dict[Entry, float]:
+def _links(tally: Tally, found: Sequence[Entry], best: float) -> dict[Entry, float]:
     """From "My phone is a Pixel 9" to "That Pixel 9 is a phone for photographers"."""
     links: dict[Entry, float] = {}
     for source in found[:LINK_SOURCES]:

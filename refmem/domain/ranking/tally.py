@@ -37,8 +37,11 @@ class Tally:
         slots: int,
     ) -> None:
         self._terms, self._source, self.entries = terms, source, entries
-        found = [(term, postings) for term in terms if (postings := source.postings(term))]
-        weighed = [(terms[term] * self._rarity(each), term, each) for term, each in found]
+        weighed = [
+            (weight * self._rarity(postings), term, postings)
+            for term, weight in terms.items()
+            if (postings := source.postings(term))
+        ]
         weighed.sort(reverse=True)
         many = max(COMMON_HOLDERS, len(entries) // 16)
         rare = [each for each in weighed if len(each[2]) <= many][:MAX_RARE_TERMS]
@@ -57,6 +60,8 @@ class Tally:
         for whole_weight, postings in one_by_one:
             for posting in postings:
                 scores[posting >> 8] += whole_weight * (posting & 255)
+        # Where only a question's frame matches, the best match is a poor one.
+        self.confidence = max([terms[term] for _, term, _ in weighed], default=1.0)
         self._worths: dict[int, int] = {}
 
     def tiers(self) -> Iterator[list[Entry]]:
