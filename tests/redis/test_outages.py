@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -126,6 +127,12 @@ def test_a_cancelled_call_leaves_no_reply_for_the_next(server):
             return await two.messages()
 
     assert asyncio.run(scenario()) == [said("two")]
+
+
+def test_a_stalled_event_loop_is_not_taken_for_a_silent_server(connect, server):
+    store = warmed(connect(server.url, timeout=BRIEF))
+    store.loop.call_soon(store.loop.call_soon, time.sleep, 3 * BRIEF)  # once the request has gone
+    assert store.texts() == ["a"]
 
 
 def test_threads_that_share_a_memory_each_get_their_own_replies(remember, server):

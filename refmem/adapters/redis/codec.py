@@ -14,8 +14,7 @@ from refmem.ports import CachedAnswer, Changes, Position
 CENTURY_SECONDS = 100 * 365 * 86_400  # Redis refuses a TTL that is far longer
 
 
-def as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def escaped(name: str) -> str:
@@ -92,7 +91,7 @@ def decode_changes(reply: bytes) -> Changes:
 
 def job_arguments(job: Job) -> tuple[str, str]:
     rest = as_json([*job.scope, job.thread, job.ids, job.used, job.budget, job.room])
-    first = f"- {job.attempts} {job.set_aside:d} {job.kind} {job.stamp} {job.due_at}"
+    first = f" {job.attempts} {job.set_aside:d} {job.kind} {job.stamp} {job.due_at}"
     return job.id, f"{first}\n{json.dumps(job.error)}\n{rest}"
 
 

@@ -105,6 +105,7 @@ class RedisStore:
             entries = older.entries + tail.entries
             tail = tail._replace(entries=entries, first_seq=min(older.first_seq, entries[0].seq))
             if not owed and after and tail.continues and entries[0].seq != after.seq + 1:
+                # The log's bound has taken some of the messages after the cursor.
                 return await self.read(key, touch, limit, None, before_seq)
         return tail
 

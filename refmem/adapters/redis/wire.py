@@ -20,14 +20,10 @@ import redis.asyncio
 
 from refmem.adapters.redis.url import Address, Login
 
-if sys.version_info >= (3, 11):
-    from asyncio import timeout
-else:
-    from async_timeout import timeout  # redis-py depends on it there
-
 Errand = Callable[[], Coroutine[Any, Any, None]]
 
 _SEND_BYTES = 256 * 1024  # each piece of a request gets the socket's whole timeout
+_LATE_SECONDS = 0.02
 _ASYNCIO_CONNECTIONS = 32  # for each server; threads limit themselves
 
 
@@ -144,6 +140,34 @@ class BlockingWire:
         """A thread ends by itself, once it sees that the store is closed."""
 
 
+class _Deadline:
+    """As `asyncio.timeout`, but it fires in two steps.
+
+    If it was the event loop that stalled, the reply is there already, and is read between them.
+    """
+
+    def __init__(self, seconds: float) -> None:
+        self._task: Any = asyncio.current_task()
+        self._loop, self._expired = asyncio.get_running_loop(), False
+        self._timer = self._loop.call_later(seconds, self._warn)
+
+    def _warn(self) -> None:
+        self._timer = self._loop.call_later(_LATE_SECONDS, self._expire)
+
+    def _expire(self) -> None:
+        self._expired = self._task.cancel()
+
+    def __enter__(self) -> None:
+        self._cancels = self._task.cancelling() if sys.version_info >= (3, 11) else 0
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self._timer.cancel()
+        if self._expired:
+            others = sys.version_info >= (3, 11) and self._task.uncancel() > self._cancels
+            if kind is asyncio.CancelledError and not others:
+                raise redis.TimeoutError from None
+
+
 class _AsyncioConnection:
     def __init__(self, address: Address, login: Login, seconds: float) -> None:
         kind = redis.asyncio.SSLConnection if login.tls else redis.asyncio.Connection
@@ -156,28 +180,19 @@ class _AsyncioConnection:
         if isinstance(self._inner, redis.asyncio.SSLConnection):
             # Loading the system's certificates would stall the loop and use up the deadline.
             await asyncio.to_thread(self._inner.ssl_context.get)
-        await self._within(self._seconds, self._inner.connect())
+        with _Deadline(self._seconds):
+            await self._inner.connect()
 
     async def exchange(self, request: bytes, replies: int, seconds: float) -> list[Any]:
-        received: list[Any] = await self._within(seconds, self._exchange(request, replies))
-        return received
-
-    async def _exchange(self, request: bytes, replies: int) -> list[Any]:
         received = []
-        await self._inner.send_packed_command(request, False)
-        for _ in range(replies):
-            try:
-                received.append(await self._inner.read_response(True))
-            except redis.ResponseError as error:
-                received.append(error)
+        with _Deadline(seconds):
+            await self._inner.send_packed_command(request, False)
+            for _ in range(replies):
+                try:
+                    received.append(await self._inner.read_response(True))
+                except redis.ResponseError as error:
+                    received.append(error)
         return received
-
-    async def _within(self, seconds: float, step: Coroutine[Any, Any, Any]) -> Any:
-        try:
-            async with timeout(seconds):
-                return await step
-        except asyncio.TimeoutError:
-            raise redis.TimeoutError from None
 
     async def was_closed(self) -> bool:
         try:

@@ -16,8 +16,13 @@ local function append_with_work(...)
   local first_job, stored = at + 2 + 4 * ARGV[at + 1], false
   for i = at + 2, first_job - 1, 4 do
     local id = ARGV[i]
-    if seqs[id] and not is_buried(user, id) and call('HEXISTS', user .. ':records', id) == 0 then
-      put_record(user, id, ARGV[i + 1] .. seqs[id] .. ARGV[i + 2], ARGV[i + 3])
+    if seqs[id] and not is_buried(user, id)
+      and call('HSETNX', user .. ':records', id, ARGV[i + 1] .. seqs[id] .. ARGV[i + 2]) == 1
+    then
+      if ARGV[i + 3] ~= '' then
+        call('HSET', user .. ':vectors', id, ARGV[i + 3])
+      end
+      note_change(user, id)
       stored = true
     end
   end

@@ -52,14 +52,21 @@ local function work_stream(shard)
   return stream
 end
 
+-- `text` lacks the stream entry. A deletion gives the `stamp` that it has settled on.
 local function queue_job(user, id, text, stamp)
-  local job, held = parse_job(user, id, text), find_job(user, id)
-  if not held then
+  local held, shard, name = find_job(user, id), shard_of(user), user:sub(-DIGEST) .. id
+  local aside, due_at = text:match('^ %d+ (%d) %a+ [^ ]+ ([^\n]+)')
+  if held then
+    return held.aside == '1' and schedule_job(held, due_at)
+  end
+  text = call('XADD', work_stream(shard), '*', 'job', name) .. text
+  if stamp or aside == '1' then
+    local job = parse_job(user, id, text)
     job.stamp = stamp or job.stamp
-    job.entry = call('XADD', work_stream(job.shard), '*', 'job', job.name)
-    schedule_job(job, job.aside == '0' and job.due_at)
-  elseif held.aside == '1' then
-    schedule_job(held, job.due_at)
+    schedule_job(job, aside == '0' and due_at)
+  else
+    call('ZADD', shard .. 'due', due_at, name)
+    call('HSET', user .. ':jobs', id, text)
   end
 end
 

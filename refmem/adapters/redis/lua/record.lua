@@ -6,16 +6,6 @@ local function note_change(user, id)
   call('ZADD', user .. ':changes', call('HINCRBY', user .. ':user', 'seq', 1), id)
 end
 
-local function put_record(user, id, value, vector)
-  call('HSET', user .. ':records', id, value)
-  if vector == '' then
-    call('HDEL', user .. ':vectors', id)
-  else
-    call('HSET', user .. ':vectors', id, vector)
-  end
-  note_change(user, id)
-end
-
 local function unlist_user(user)
   call('HDEL', user .. ':user', 'scope')
   call('ZREM', shard_of(user) .. 'users', user:sub(-DIGEST))

@@ -1,5 +1,15 @@
 -- `Records.commit` and `Records.scopes`.
 
+local function put_record(user, id, value, vector)
+  call('HSET', user .. ':records', id, value)
+  if vector == '' then
+    call('HDEL', user .. ':vectors', id)
+  else
+    call('HSET', user .. ':vectors', id, vector)
+  end
+  note_change(user, id)
+end
+
 -- The counts say how many of each follow: tombstones, drops, and puts (id, JSON, vector). The rest
 -- are jobs (id, text).
 local function commit(scope, expected, version, keep_until, stamp, tombstones, drops, puts)
