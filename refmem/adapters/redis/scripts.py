@@ -52,14 +52,14 @@ class Script:
         return b"*%d\r\n%b%b" % (len(values) + 2, self._by_digest, _bulk(values))
 
 
-_WRITING = "tombstones thread log"
+_WRITING = "messages tombstones thread log"
 _PARTS = f"{_WRITING} parts"
 _DELETIONS = f"{_WRITING} job record deletions"
 _RECORDS = "tombstones job record records"
 
-APPEND = Script("append", "commits", f"{_WRITING} append")
+APPEND = Script("append", "commits", "messages usual usual_append tombstones thread log append")
 APPEND_WITH_WORK = Script("append_with_work", "commits", f"{_WRITING} job record append episodes")
-READ = Script("read", "reads", "thread read")
+READ = Script("read", "reads", "usual usual_read thread read")
 REMOVE = Script("remove", "commits", _DELETIONS)
 CLEAR = Script("clear", "commits", _DELETIONS)
 COMMIT_SUMMARY = Script("commit_summary", "writes", _PARTS)

@@ -2,27 +2,6 @@
 
 local FIRST_MESSAGE = 11
 
-local function trim(thread, excess, summarised)
-  local kept = thread.first + excess
-  for offset, message in ipairs(call('LPOP', thread.log, excess)) do
-    local seq, add = thread.first + offset - 1, add_of(message)
-    if tonumber(call('HGET', thread.head, add):sub(CONTENT + 2)) == seq then
-      call('HDEL', thread.head, add)
-    end
-    if is_instruction(message) then
-      call('HSET', thread.head, 'trimmed_instruction', seq .. ' ' .. message)
-    end
-  end
-  if summarised == '1' then
-    local covered = tonumber(call('HGET', thread.head, 'summary_seq')) or 0
-    local lost = kept - math.max(thread.first, covered + 1)
-    if lost > 0 then
-      call('INCRBY', shard_of(thread.user) .. 'dropped', lost)
-    end
-  end
-  call('HSET', thread.head, 'first', kept)
-end
-
 -- The frame is "" to keep the stored one, or `<incarnation that it is for, if any>=<frame>`.
 -- Gives the reply, and if it stored any messages, the thread and those.
 local function append(now, expires, renew, stamp, max_messages, summarised, first_seq, count, name, frame)
@@ -67,7 +46,7 @@ local function append(now, expires, renew, stamp, max_messages, summarised, firs
   end
   local excess = thread.last - thread.first + 1 - max_messages
   if excess > 0 then
-    trim(thread, excess, summarised)
+    trim(thread.stem, thread.first, excess, summarised)
   end
   save_thread(thread, expires, renew, 'stamp', later(thread.stamp, stamp))
   return 'stored ' .. seq .. ' ' .. thread.incarnation, thread, fresh

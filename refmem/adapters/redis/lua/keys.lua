@@ -23,6 +23,10 @@ local function shard_of(user)
   return user:sub(1, -DIGEST - 1)
 end
 
+local function user_of(thread)
+  return thread:sub(1, -DIGEST - 2)
+end
+
 local function later(stamp, other)
   return (other and tonumber(other) > tonumber(stamp)) and other or stamp
 end

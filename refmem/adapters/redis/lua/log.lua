@@ -1,23 +1,4 @@
--- Writing to a thread. An id starts with 20 digits that name its add and 12 that digest the add's
--- content. Under "+" and the first 20, the head has the next 12 and the seq of the add's last message.
-
-local ADD, CONTENT = 20, 12
-
-local function is_instruction(message)
-  local at = 0
-  for _ = 1, 3 do
-    at = message:find(' ', at + 1, true)
-  end
-  return message:sub(at + 1, at + 1) == 'i'
-end
-
-local function add_of(id)
-  return '+' .. id:sub(1, ADD)
-end
-
-local function content_of(id)
-  return id:sub(ADD + 1, ADD + CONTENT)
-end
+-- Writing to a thread.
 
 local function unlink_keys(stem)
   local keys = { stem .. ':head', stem .. ':log', stem .. ':state', stem .. ':events' }

@@ -4,15 +4,6 @@
 --   the summary, the instruction and the frame, if it has the head
 --   the messages up to seq <to>, less the <owed> oldest, which did not fit in a page
 
-local function summary_work(thread)
-  local job = call('HGET', thread.user .. ':jobs', 'summarize-' .. thread.digest)
-  if not job then
-    return 'none'
-  end
-  local aside, error = job:match('^%S+ %d+ (%d) [^\n]*\n([^\n]*)')
-  return aside == '1' and 'set_aside' or error ~= '""' and 'failing' or 'queued'
-end
-
 -- Newest first, in chunks so small that none can be far over a page.
 local function page_of(thread, from, to)
   local chunks, bytes, step = {}, 0, math.ceil(PAGE_BYTES / thread.largest)
@@ -50,6 +41,6 @@ local function read(now, expires, renew, limit, before, incarnation, revision, s
   end
   table.insert(lines, 1, string.format('%s %s %d %d %s %s %s %s %d %d',
     thread.incarnation, thread.revision, thread.first, thread.last, newest and id_of(newest) or '',
-    summary_work(thread), continues and '1' or '0', has_head and '1' or '0', to, owed))
+    summary_work(thread.stem), continues and '1' or '0', has_head and '1' or '0', to, owed))
   return table.concat(lines, '\n')
 end

@@ -17,7 +17,7 @@ local function open_thread(stem, now)
   local incarnation, revision, first, last, expires, stamp, largest, parts = unpack(call('HMGET', key,
     'incarnation', 'revision', 'first', 'last', 'expires', 'stamp', 'largest', 'parts'))
   local thread = {
-    stem = stem, user = stem:sub(1, -DIGEST - 2), digest = stem:sub(-DIGEST),
+    stem = stem, user = user_of(stem), digest = stem:sub(-DIGEST),
     head = key, log = stem .. ':log', now = tonumber(now), alive = false,
     incarnation = incarnation, revision = revision, first = tonumber(first), last = tonumber(last),
     expires = expires, deadline = tonumber(expires), stamp = stamp, largest = tonumber(largest),

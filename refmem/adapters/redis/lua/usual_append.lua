@@ -1,0 +1,21 @@
+-- The shortcut for `append`: one new message, neither an instruction nor the longest, with no frame,
+-- for a user with no recent deletion.
+
+if #ARGV == 11 and ARGV[10] == '' then
+  local now, expires, renew, stamp, max_messages, summarised = unpack(ARGV)
+  local stem, message = KEYS[1], ARGV[11]
+  local add = add_of(message)
+  local head = open_usual(stem, now, expires, renew, 'stamp', 'largest', add)
+  if head and not head[8] and #message <= tonumber(head[7]) and not is_instruction(message)
+    and call('EXISTS', user_of(stem) .. ':tombstones') == 0
+  then
+    local seq = string.format('%d', head[3] + 1)
+    local excess = call('RPUSH', stem .. ':log', message) - max_messages
+    save_usual(stem, now, expires,
+      'last', seq, 'stamp', later(head[6], stamp), add, content_of(message) .. ' ' .. seq)
+    if excess > 0 then
+      trim(stem, tonumber(head[2]), excess, summarised)
+    end
+    return 'stored ' .. seq .. ' ' .. head[1]
+  end
+end
