@@ -96,7 +96,10 @@ def _locomo(item: dict[str, Any]) -> Case:
                 turns.append(Turn(name, message, at))
     questions = []
     for asked in item["qa"]:
-        if kind := _CATEGORIES.get(int(asked["category"])):
+        category = str(asked["category"]).strip().removesuffix(".0")
+        if not category.isdecimal():
+            raise InvalidInput(f"a category must be a whole number, not {asked['category']!r}")
+        if kind := _CATEGORIES.get(int(category)):
             ids = _turn_ids(str(asked.get("evidence")))
             if evidence := frozenset(positions[id] for id in ids if id in positions):
                 questions.append(Question(_text(asked, "question"), kind, evidence))
@@ -120,6 +123,8 @@ def _longmemeval(item: dict[str, Any]) -> Case:
         at = _date(date)
         for said in session:
             message = {"role": _text(said, "role"), "content": _text(said, "content")}
+            if message["role"] not in ("user", "assistant", "system"):
+                raise InvalidInput(f"a role must be user or assistant, not {message['role']!r}")
             if not isinstance(said.get("has_answer"), bool | None):
                 raise InvalidInput(f"has_answer must be true or false, not {said['has_answer']!r}")
             if message["content"].strip():

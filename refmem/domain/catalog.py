@@ -34,12 +34,14 @@ class Catalog:
         return self._record_bytes + self.ranker.size_bytes
 
     def put(self, record: StoredRecord) -> None:
-        if record.id in self.records:
-            self.drop(record.id)
+        if old := self.records.pop(record.id, None):
+            self._take_out(old)
         self.records[record.id] = record
         self._record_bytes += _size(record)
         if record.status == "active":
             self.ranker.add(record)
+        else:
+            self.ranker.remove(record.id)
         if record.type == EPISODE:
             insort(self._threads.setdefault(record.thread, []), _place(record))
             return
@@ -52,12 +54,12 @@ class Catalog:
             _join(self._groups, record)
 
     def drop(self, id: str) -> None:
-        record = self.records.pop(id, None)
-        if record is None:
-            return
-        self._record_bytes -= _size(record)
-        if record.status == "active":
+        if record := self.records.pop(id, None):
+            self._take_out(record)
             self.ranker.remove(id)
+
+    def _take_out(self, record: StoredRecord) -> None:
+        self._record_bytes -= _size(record)
         if record.type == EPISODE:
             places = self._threads[record.thread]
             del places[bisect_left(places, _place(record))]
@@ -65,10 +67,10 @@ class Catalog:
                 del self._threads[record.thread]
             return
         for shelf in (self.facts, self.pinned, self.superseded):
-            shelf.pop(id, None)
+            shelf.pop(record.id, None)
         if self._groups is not None:
             for group in _groups_of(record):
-                self._groups[group].remove(id)
+                self._groups[group].remove(record.id)
                 if not self._groups[group]:
                     del self._groups[group]
 

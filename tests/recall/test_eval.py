@@ -92,6 +92,7 @@ def test_a_sample_is_evenly_spaced(cli):
     [
         ({"messages": []}, "item 2: it has neither LoCoMo's"),
         ({"conversation": {}}, "item 2: the field 'qa' is missing"),
+        ({**LOCOMO, "qa": [{"category": 1e999}]}, "a category must be a whole number, not inf"),
         ({**LONGMEMEVAL, "haystack_dates": []}, "2 haystack_sessions and 0 dates"),
         ({**LONGMEMEVAL, "question_date": "soon"}, "'soon' is not a time"),
         ({**LONGMEMEVAL, "question": 7}, "'question' must be text"),

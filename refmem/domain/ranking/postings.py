@@ -9,9 +9,10 @@ A posting is one integer: the record's slot, and below it a byte for the strengt
 
 import sys
 from array import array
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import accumulate, chain
 
 from refmem.domain.facts.wording import ASKED_AS
 from refmem.domain.ranking.english import beginnings
@@ -56,44 +57,38 @@ class Scan:
 
     def __init__(self, entries: Iterable[Entry]) -> None:
         self._entries = list(entries)
-        self._texts = [_folded(entry.record) for entry in self._entries]
+        texts = [_folded(entry.record) for entry in self._entries]
+        self._text = "".join(texts)
+        self._ends = list(accumulate(map(len, texts)))
         self._words = _Words()
+        self._read: dict[str, list[int]] = {}  # a topic's stems are often the query's own too
 
     def terms_of(self, word: str) -> tuple[str, ...]:
         return self._words[word]
 
     def postings(self, term: str) -> Sequence[int]:
-        return list(self._find(term))
+        stems = TOPICS.stems.get(term, [term])
+        self._read |= {each: list(self._holders(each)) for each in stems if each not in self._read}
+        counts = Counter(chain.from_iterable(map(self._read.__getitem__, stems)))
+        return [_posting(self._entries[at], count) for at, count in counts.items()]
 
     def few_postings(self, term: str, most: int) -> Sequence[int]:
         """As `postings`, but none if there are more than `most`."""
-        found = list(islice(self._find(term), most + 1))
-        return found if len(found) <= most else ()
+        counts: Counter[int] = Counter()
+        for at in self._holders(term):
+            counts[at] += 1
+            if len(counts) > most:
+                return ()
+        return [_posting(self._entries[at], count) for at, count in counts.items()]
 
-    def _find(self, term: str) -> Iterator[int]:
-        counts: Counter[Entry] = Counter()
-        for each in TOPICS.stems.get(term, ()):
-            counts.update(dict(self._counts(each)))
-        for entry, count in counts.items() or self._counts(term):
-            yield _posting(entry, count)
-
-    def _counts(self, term: str) -> Iterator[tuple[Entry, int]]:
-        unspaced = is_unspaced(term)
-        clues = [term] if unspaced else [f" {beginning}" for beginning in beginnings(term)]
-        holding = {at for clue in clues for at, text in enumerate(self._texts) if clue in text}
-        for at in holding:
-            text = self._texts[at]
-            if count := text.count(term) if unspaced else self._count(term, clues, text):
-                yield self._entries[at], count
-
-    def _count(self, term: str, clues: list[str], text: str) -> int:
-        count = 0
-        for clue in clues:
-            end = 0
-            while (start := text.find(clue, end)) >= 0:
-                end = text.find(" ", start + 1)
-                count += term in self._words[text[start + 1 : end]]
-        return count
+    def _holders(self, term: str) -> Iterator[int]:
+        """For each time that the term occurs, the position of the entry."""
+        text, ends, words, unspaced = self._text, self._ends, self._words, is_unspaced(term)
+        for clue in [term] if unspaced else [f" {beginning}" for beginning in beginnings(term)]:
+            at = 0
+            while at := text.find(clue, at) + 1:
+                if unspaced or term in words[text[at : text.find(" ", at)]]:
+                    yield bisect_left(ends, at)
 
 
 class Index:

@@ -17,6 +17,7 @@ from refmem.domain.records import StoredRecord
 MAX_PERIOD_RECORDS = 64
 
 _ENTRY_BYTES = 700
+_INDEXED = attrgetter("type", "text", "key", "thread", "role", "speaker", "utc_offset")
 _PLACE = attrgetter("place")
 
 
@@ -53,8 +54,8 @@ class Ranker:
     def add(self, record: StoredRecord) -> None:
         """Add a record, or replace the one with its id."""
         if entry := self._by_id.get(record.id):
-            if _as_indexed(entry.record) == _as_indexed(record):  # it has gained a vector, say
-                entry.record = record
+            if (entry.place, _INDEXED(entry.record)) == (place_of(record), _INDEXED(record)):
+                entry.record = record  # it has gained a vector, say
                 return
             self.remove(record.id)
         self._waiting[record.id] = record
@@ -165,16 +166,3 @@ class Ranker:
             self._turns_by_speaker[speaker] -= 1
             if not self._turns_by_speaker[speaker]:
                 del self._turns_by_speaker[speaker], self._speakers[speaker]
-
-
-def _as_indexed(record: StoredRecord) -> tuple[object, ...]:
-    said = (
-        record.type,
-        record.text,
-        record.key,
-        record.thread,
-        record.role,
-        record.speaker,
-        record.utc_offset,
-    )
-    return place_of(record), said

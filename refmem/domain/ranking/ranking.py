@@ -91,9 +91,8 @@ class Ranking:
                 break  # decay only lowers a score, so none of the rest can get in
             if accepts(record := entry.record):
                 kept = retention(record, self._now, self._policy)
-                insort(
-                    top, (-relevance * kept, -record.said_at, record.text, record.id, kept, weighed)
-                )
+                order = -relevance * kept, -record.said_at, record.text, record.id
+                insort(top, (*order, kept, weighed))
         return [_hit(weighed, kept) for *_, kept, weighed in top[:k]]
 
 
