@@ -11,29 +11,49 @@ from refmem.api.drivers import SystemRuntime
 from refmem.domain.errors import ConfigError, MalformedReply, RefmemError, Unavailable
 
 
-class OwnLlm:
+class _Own:
+    """`usage` and `error` are for `health()`."""
+
+    def __init__(self, what: str, own: Any, runtime: SystemRuntime) -> None:
+        self.usage = getattr(own, "usage", {})
+        self.error: str | None = None  # of the last call
+        self._what, self._runtime = what, runtime
+
+    async def _call(self, function: Callable[..., Any], *args: Any) -> Any:
+        try:
+            result = await self._runtime.call(function, *args)
+        except RefmemError as error:
+            self.error = str(error)
+            raise
+        except Exception as error:
+            self.error = f"the {self._what} raised {type(error).__name__}"
+            raise Unavailable(self.error) from error
+        self.error = None
+        return result
+
+
+class OwnLlm(_Own):
     """`f(messages) -> str`, or an object with `complete(messages, schema)`."""
 
     def __init__(self, llm: Any, runtime: SystemRuntime) -> None:
         if not (callable(llm) or hasattr(llm, "complete")):
             raise ConfigError('llm must be "openai:MODEL", or a function f(messages) -> str')
-        self.usage = getattr(llm, "usage", {})
+        super().__init__("model", llm, runtime)
         self._llm = runtime.adapt(llm) if hasattr(llm, "complete") else llm
-        self._runtime = runtime
 
     async def complete(
         self, messages: list[dict[str, Any]], schema: dict[str, Any] | None = None
     ) -> str:
         if hasattr(self._llm, "complete"):
-            reply = await _call(self._runtime, "model", self._llm.complete, messages, schema)
+            reply = await self._call(self._llm.complete, messages, schema)
         else:
-            reply = await _call(self._runtime, "model", self._llm, messages)
+            reply = await self._call(self._llm, messages)
         if not isinstance(reply, str):
             raise MalformedReply(f"the model returned {type(reply).__name__}, not text")
         return reply
 
 
-class OwnEmbedder:
+class OwnEmbedder(_Own):
     """An object with `embed(texts)`, which may block or be a coroutine."""
 
     def __init__(self, embedder: Any, runtime: SystemRuntime) -> None:
@@ -44,23 +64,13 @@ class OwnEmbedder:
             )
         self.name: str = embedder.name
         self._embedder = embedder
-        self.usage = getattr(embedder, "usage", {})
+        super().__init__("embedder", embedder, runtime)
         self._embed = runtime.adapt(embedder).embed
-        self._runtime = runtime
 
     @property
     def threshold(self) -> float:
         return getattr(self._embedder, "threshold", 0.3)
 
     async def embed(self, texts: Sequence[str]) -> Sequence[Sequence[float]]:
-        vectors = await _call(self._runtime, "embedder", self._embed, list(texts))
+        vectors = await self._call(self._embed, list(texts))
         return list(vectors)
-
-
-async def _call(runtime: SystemRuntime, what: str, function: Callable[..., Any], *args: Any) -> Any:
-    try:
-        return await runtime.call(function, *args)
-    except RefmemError:
-        raise
-    except Exception as error:
-        raise Unavailable(f"the {what} raised {type(error).__name__}") from error

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterable, Callable, Iterable
 from contextlib import suppress
 from typing import Any, ClassVar, TypeVar
 
@@ -19,6 +19,7 @@ from refmem.services import health, reindex, transfer, worker
 from refmem.services.embedding import check_embedder
 
 _Self = TypeVar("_Self", bound="_Memory")
+_Row = dict[str, Any]
 _POLL_SECONDS = 0.1
 
 
@@ -81,7 +82,7 @@ class AsyncMemory(_Memory):
         """Deliver buffered writes, do the work that is due, and wait for jobs in flight."""
         await worker.flush(self._life.engine)
 
-    async def load(self, rows: Iterable[dict[str, Any]]) -> int:
+    async def load(self, rows: Iterable[_Row] | AsyncIterable[_Row]) -> int:
         """Restore the rows of `user.export()`. Returns how many messages and records were new."""
         return await transfer.load(self._life.engine, rows)
 

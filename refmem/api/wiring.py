@@ -14,7 +14,7 @@ from refmem.api.drivers import SystemRuntime
 from refmem.api.telemetry import reporter
 from refmem.domain import vectors as plain
 from refmem.domain.errors import ConfigError, missing_extra
-from refmem.domain.policy import Limits, Policy
+from refmem.domain.policy import Limits, Policy, is_number
 from refmem.domain.scope import Scope
 from refmem.domain.tokens import Tokenizer, estimate
 from refmem.ports import Embedder, Llm
@@ -33,8 +33,8 @@ def wire(
     policy: Any,
     limits: Limits | None,
 ) -> Engine:
-    if not callable(runtime.now):
-        raise ConfigError("clock must be a function that returns epoch seconds")
+    if not (callable(runtime.now) and is_number(now := runtime.now()) and abs(now) < 1e11):
+        raise ConfigError("clock must be a function that returns epoch seconds, as time.time does")
     if not isinstance(limits, Limits | None):
         raise ConfigError("limits must be a refmem.Limits")
     if vectors is not None and embedder is None:

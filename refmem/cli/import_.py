@@ -17,6 +17,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
+from functools import lru_cache
 
 from refmem import Memory, Policy
 from refmem.cli import options
@@ -82,10 +83,11 @@ def _write(
 
     new = flushed = 0
     for source in sources:
+        held = lru_cache(1024)(lambda scope: {*memory.user(scope[1], tenant=scope[0]).threads()})
         if is_export(source):
             new += memory.load(advancing(plan.rows(source)))
             continue
-        for adds in plan.conversations(source):
+        for adds in plan.conversations(source, held):
             new += _add(memory, adds, progress)
             if flush and new - flushed >= _FLUSH_EVERY:
                 memory.flush()
@@ -98,8 +100,13 @@ def _write(
 def _add(memory: Memory, adds: Adds, progress: Progress) -> int:
     (tenant, user), name = adds.key
     thread, new = memory.user(user, tenant=tenant).thread(name), 0
-    for message, id, at in adds.each:
-        new += not thread.add(message, id=id, at=at).duplicate
+    known_seq = None
+    for number, (message, id, at) in enumerate(adds.each, 1):
+        receipt = thread.add(message, id=id, at=at)
+        if known_seq and not receipt.duplicate and receipt.seq != known_seq + 1:
+            warn(f"thread {name!r} differs from its message {number} on. The rest goes at its end.")
+        known_seq = receipt.seq if receipt.duplicate else None
+        new += not receipt.duplicate
         progress.advance()
     return new
 
@@ -115,5 +122,7 @@ def _report(totals: Counter[str], args: argparse.Namespace) -> None:
     known = totals["messages"] + totals["records"] - totals["new"]
     if args.check:
         print(f"Checked {read}. Nothing was written.")
+    elif not totals["new"]:
+        print(f"Nothing is new: the store already has these {read}.")
     else:
         print(f"Imported {read}." + (f" Already there: {known:,}." if known else ""))

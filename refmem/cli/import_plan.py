@@ -6,10 +6,11 @@ adds nothing, and one of a conversation that has since grown adds only its new m
 
 import json
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import accumulate, count
 from typing import Any, NamedTuple
 
 from refmem.cli.conversations import Conversation, naming, read_conversations
@@ -60,13 +61,13 @@ class Plan:
         scopes, named, records = set[Scope](), set[object](), 0
         for source in sources:
             if is_export(source):
-                for row, named_scope, messages, count in self.rows(source):
+                for row, named_scope, messages, own_records in self.rows(source):
                     scopes.add(scope := Scope(row["tenant"], row["user"]))
                     named.add((scope, named_scope))
                     if row["kind"] == "thread":
                         lengths[ThreadKey(scope, row["thread"])] += messages
-                    records += count
-                    advance(messages + count)
+                    records += own_records
+                    advance(messages + own_records)
                 continue
             own: Counter[ThreadKey] = Counter()
             for key, each, named_user in self.conversations(source):
@@ -97,15 +98,17 @@ class Plan:
             owner = self._scope(named.tenant, named.user)._asdict()
             yield ExportRow(row | owner, named, messages, int(isinstance(checked, RecordRow)))
 
-    def conversations(self, source: Source) -> Iterator[Adds]:
+    def conversations(
+        self, source: Source, held: Callable[[Scope], Collection[str]] = lambda scope: ()
+    ) -> Iterator[Adds]:
+        """`held` gives the threads that a user already has."""
         chains: dict[ThreadKey, str] = {}  # of each thread, a digest of its messages so far
         for found in read_conversations(source.path, self.dates, source.name):
             contents = _contents(found)
             with naming(found.places[0]):
                 scope = self._scope("default", found.user)
-                key = ThreadKey(scope, checked_text(found.id or "-", "a thread id"))
-            while not found.id and (key.thread == "-" or key in chains):  # its twin came before
-                key = ThreadKey(scope, "chat-" + digest(key.thread, *contents)[:12])
+                name = found.id and checked_text(found.id, "a thread id")
+            key = ThreadKey(scope, name or _name_for(scope, contents, chains, held(scope)))
             distinct = None not in found.ids and len(set(found.ids)) == len(found.ids)
             ids = []
             for own_id, content in zip(found.ids, contents, strict=True):
@@ -127,6 +130,19 @@ class Plan:
                 f"{source.name}: thread {key.thread!r} has more than the {most:,} messages that "
                 "a log keeps. Raise max_log_messages under [policy], or split the thread."
             )
+
+
+def _name_for(
+    scope: Scope, contents: list[str], taken: Collection[ThreadKey], held: Collection[str]
+) -> str:
+    """A conversation without an id is named after its content, or goes on where its start went."""
+
+    def free(start: str) -> str:  # the same conversation twice in a file is two threads
+        names = (f"chat-{start[:12]}{f'-{n}' if n > 1 else ''}" for n in count(1))
+        return next(name for name in names if (scope, name) not in taken)
+
+    starts = list(accumulate(contents, digest, initial=""))[:0:-1]
+    return next((name for name in map(free, starts) if name in held), free(starts[0]))
 
 
 def _rows(source: Source) -> Generator[tuple[str, Any], None, None]:

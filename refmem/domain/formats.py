@@ -129,9 +129,16 @@ def said_in(message: Message) -> str:
 
 
 def without_base64(text: str) -> str:
-    if ";base64," not in text:
-        return text
-    return re.sub(r"data:[\w/+.;=-]{0,100};base64,[A-Za-z0-9+/=_-]*", "[media]", text)
+    """Less data URLs, and runs of base64 that are too long to be a key or an id."""
+    if ";base64," in text:
+        text = re.sub(r"data:[\w/+.;=-]{0,100};base64,[A-Za-z0-9+/=_-]*", "[media]", text)
+    if len(text) < 512 or all(" " in text[at : at + 256] for at in range(0, len(text) - 255, 256)):
+        return text  # prose, at a fraction of the cost of the search
+    return re.sub(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{512,}=*", _unless_plain, text)
+
+
+def _unless_plain(run: re.Match[str]) -> str:
+    return run[0] if run[0].islower() or run[0].isupper() or run[0].isdigit() else "[media]"
 
 
 def is_empty(message: Message) -> bool:

@@ -1,6 +1,5 @@
 """Settings: `Policy` for one user's memory, `Limits` for the process that serves them all."""
 
-import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -90,7 +89,7 @@ class Limits:
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and type(value) is not bool and abs(value) < math.inf
+    return isinstance(value, int | float) and type(value) is not bool and abs(value) < 1e300
 
 
 def is_count(value: Any, least: int = 1) -> bool:

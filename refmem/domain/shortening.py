@@ -9,8 +9,9 @@ first, and only as far as it must:
 4. Earlier calls altogether, the oldest first.
 5. The latest output.
 6. Signed reasoning.
-7. Text and media.
-8. All but the user's message.
+7. The latest calls, if there are many, down to one.
+8. Text and media.
+9. All but the user's message.
 """
 
 import sys
@@ -33,13 +34,14 @@ _NEVER_CUT_ALONE = (*formats.SIGNED_BLOCKS, "server_tool_use", "mcp_tool_use")
 
 
 class _Keep(NamedTuple):
-    """How much is kept: characters of each kind of text, and a number of earlier results."""
+    """How much is kept: characters of each kind of text, and numbers of results."""
 
     output: int = _ALL
     earlier_output: int = _ALL
     arguments: int = _ALL
     earlier_results: int = _ALL
     reasoning: int = _ALL  # all or nothing
+    results: int = _ALL
     text: int = _ALL
 
 
@@ -75,6 +77,7 @@ def shortened(turn: Turn, room: int, count: Tokenizer, *, text_too: bool = True)
         ("earlier_results", 0),
         ("output", 0),
         ("reasoning", 0),
+        ("results", 1),
         ("text", _STUB_CHARS),
     ]
     longest = max(_MEDIA_CHARS, sum(len(item.entry.body) for item in turn.items))
@@ -96,8 +99,9 @@ def shortened(turn: Turn, room: int, count: Tokenizer, *, text_too: bool = True)
 
 def _cut(turn: Turn, keep: _Keep, count: Tokenizer) -> Turn:
     calls = [item.seq for item in turn.shown if item.calls]
-    answered_before = [seq for seq in answering(turn.items) if calls and seq < calls[-1]]
-    gone = set(answered_before[: max(0, len(answered_before) - keep.earlier_results)])
+    answers = list(answering(turn.items))
+    earlier = sum(seq < calls[-1] for seq in answers) if calls else 0
+    gone = set(answers[: max(0, earlier - keep.earlier_results, len(answers) - keep.results)])
     if gone:  # without their results, the calls are left out like any that was never answered
         turn = turn_of(tuple(item for item in turn.items if item.seq not in gone), count)
     return showing(turn.items, tuple(_cut_items(turn, keep, len(gone), count)))
@@ -199,7 +203,9 @@ def _stub(turn: Turn, room: int, count: Tokenizer) -> Turn | None:
     question = turn.items[0]
 
     def stub(chars: int) -> Item:
-        message = {"role": "user", "content": question.text[:chars] + "[... truncated]"}
+        whole = chars == len(question.text) and any(item.results for item in turn.items)
+        marker = "\n[... tool results truncated ...]" if whole else "[... truncated]"
+        message = {"role": "user", "content": question.text[:chars] + marker}
         return rewritten(question, message, count)._replace(altered=True)
 
     if stub(0).tokens > room:

@@ -45,7 +45,10 @@ async def health(engine: Engine) -> dict[str, Any]:
         report["vectors"] = {"reachable": False, "error": str(outage)}
 
     for name, model in (("llm", engine.llm), ("embedder", engine.embedder)):
-        report[name] = {"usage": dict(getattr(model, "usage", {}))} if model else None
+        usage, error = dict(getattr(model, "usage", {})), getattr(model, "error", None)
+        report[name] = {"usage": usage, "error": error} if model else None
+        if error:
+            warnings.append(f"the last call to the {name} failed: {error}")
     if outbox.refused:
         warnings.append(f"{outbox.refused} buffered adds reused an id and were refused")
     if outbox.unprotected:

@@ -1,6 +1,6 @@
 """`export` and `load`: moving a user between stores. Loading rows again changes nothing."""
 
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Mapping, Sequence
 from itertools import groupby
 
 from refmem.domain.consolidation import settle
@@ -51,8 +51,10 @@ async def export(engine: Engine, scope: Scope) -> AsyncIterator[Row]:
         yield record_row(scope, record, record.id in unread)
 
 
-async def load(engine: Engine, rows: Iterable[object]) -> int:
+async def load(engine: Engine, rows: Iterable[object] | AsyncIterable[object]) -> int:
     """Returns how many messages and records were new."""
+    if isinstance(rows, AsyncIterable):
+        rows = [row async for row in rows]
     if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
         raise InvalidInput("load needs the rows of an export, such as those of user.export()")
     checked: Iterable[ThreadRow | RecordRow | None] = map(check_row, rows)

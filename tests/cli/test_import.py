@@ -50,6 +50,21 @@ def test_an_import_that_stopped_halfway_is_completed_by_the_next(cli):
     assert logs() == {"monday": contents(HELLO) * 2}
 
 
+def test_conversations_without_ids_that_have_grown_get_only_their_new_messages(cli):
+    write("a.jsonl", *[{"messages": HELLO[:2]}] * 2)
+    write("b.jsonl", {"messages": HELLO}, {"messages": HELLO[:3]}, {"messages": HELLO[:1]})
+    cli(f"import a.jsonl {ALICE}")
+    assert [cli(f"import b.jsonl {ALICE} --json").json["new"] for _ in range(2)] == [4, 0]
+    assert sorted(logs().values()) == [contents(HELLO[:n]) for n in (1, 3, 4)]
+
+
+def test_a_conversation_that_was_edited_is_pointed_out(cli):
+    write("a.jsonl", {"id": "monday", "messages": HELLO[:2]})
+    write("b.jsonl", {"id": "monday", "messages": [HELLO[0], assistant("Edited.")]})
+    assert cli(f"import a.jsonl {ALICE}").err == ""
+    assert "'monday' differs from its message 2" in cli(f"import b.jsonl {ALICE}").err
+
+
 def test_messages_with_ids_of_their_own_may_come_in_overlapping_files(cli):
     numbered = [message | {"id": n} for n, message in enumerate(HELLO)]
     write("a.jsonl", {"id": "monday", "messages": numbered[:3]})

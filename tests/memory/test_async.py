@@ -41,6 +41,8 @@ def test_a_conversation_is_remembered_with_a_model_that_is_a_coroutine(store):
             assert [record async for record in alice.memories()] == await alice.memories()
             await alice.thread("tuesday").add(user("What should I feed the bees?"))
             assert "keeps bees" in (await alice.thread("tuesday").context()).system
+            async with refmem.AsyncMemory() as other:
+                assert await other.load(alice.export()) == 7
             assert (await alice.erase()).complete
 
     asyncio.run(main())

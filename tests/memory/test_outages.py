@@ -113,5 +113,6 @@ def test_logs_and_health_tell_of_faults_and_hold_no_text(open_memory, cable, cap
     memory = open_memory(store=cable, llm=ScriptedModel(RuntimeError(SECRET)), max_tokens=200)
     health = eventful(memory, cable)
     assert (health["ok"], health["store"]["reachable"]) == (False, False)
+    assert health["llm"]["error"] == "the model raised RuntimeError"
     assert "a job failed" in caplog.text and "being buffered" in caplog.text
     assert SECRET not in caplog.text + json.dumps(health)
