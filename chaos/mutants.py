@@ -78,7 +78,7 @@ class JobGoneOnceClaimed(FakeRedis):
         return job
 
     async def fail(self, job: Job, error: str, retry_at: float | None) -> None:
-        await self.enqueue(job._replace(due_at=retry_at or job.due_at))
+        await self.enqueue(job._replace(due_at=retry_at or job.due_at + 600))
 
 
 class EvictionByKey(FakeRedis):
@@ -189,6 +189,13 @@ class JobQueuedSeparately(Between):
         return placed
 
 
+class NoFrame(Between):
+    """Each context of a tool loop is built afresh, so what a worker has learnt meanwhile shows."""
+
+    async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Any:
+        return await self.real.append(key, batch._replace(frame=None), ticket, touch)
+
+
 class IndexErrorsIgnored(Between):
     """A deletion that cannot reach the index is logged and counted as done."""
 
@@ -265,6 +272,7 @@ MUTANTS = {
     "cache-by-thread-id": _process("I2", CacheByThreadId, _cache_by_thread_id),
     "read-modify-write": _client("L1", ReadModifyWrite, _Overwritable),
     "retry-under-new-id": _client("L2", RetryUnderNewId),
+    "tool-loop-without-frame": _client("C6", NoFrame),
     "summary-without-cas": _store("S3", SummaryWithoutCas),
     "job-queued-separately": _client("M1", JobQueuedSeparately),
     "job-gone-once-claimed": _store("M1", JobGoneOnceClaimed),

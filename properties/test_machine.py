@@ -193,7 +193,7 @@ class Machine(RuleBasedStateMachine):
         (stranger,) = set(USERS) - {user}
         assert self.user(stranger).forget(record.id).count == 0
         assert self.user(user).forget(record.id).complete
-        self.unsay(lambda said: (said.user, said.fact, said.extracted) == (user, fact, True))
+        self.unsay(lambda said: (said.user, said.fact) == (user, fact))
         self.forgotten_keys.add((user, record.key))
 
     @rule(user=users)

@@ -208,6 +208,15 @@ def test_a_replayed_forget_does_not_take_an_undone_statement_for_a_new_one(store
     assert texts(ann.memories()) == []
 
 
+def test_a_replayed_forget_spares_a_record_that_was_made_just_after_it(store, process):
+    (_, ann, _), (_, forgetter, _) = process(), process()
+    record = ann.remember("Drinks tea")
+    store.before("commit", lambda: forgetter.forget(record.id))
+    ann.remember("Drinks tea")
+    store.fail_over()
+    assert texts(forgetter.memories()) == ["Drinks tea"]
+
+
 def test_a_replayed_erase_spares_the_work_of_an_add_that_waited_for_it(store, process):
     (memory, ann, chat), (_, eraser, _) = process(), process()
     store.lag()
@@ -220,7 +229,7 @@ def test_a_replayed_erase_spares_the_work_of_an_add_that_waited_for_it(store, pr
     assert texts(ann.memories()) == ["Drinks tea"]
 
 
-# Copies that outlive a deletion
+# Copies, and the deletions that must reach them
 
 
 def test_a_tool_call_does_not_store_an_erased_summary_with_its_frame(process):
@@ -262,6 +271,28 @@ def test_a_forget_takes_an_episode_that_a_retry_has_just_stored_again(store, pro
     assert [row for row in ann.export() if row["kind"] == "record"] == []
 
 
+def test_a_forget_covers_a_restatement_that_is_still_waiting_to_be_read(process):
+    memory, ann, chat = process()
+    chat.add(user("drink=tea"))
+    memory.flush()
+    ann.thread("later").add([user("Still drink=tea"), assistant("Tea it is."), user("Thanks.")])
+    ann.forget(next(iter(ann.memories())).id)
+    memory.flush()
+    assert (texts(ann.memories()), texts(ann.memories(type="episode"))) == ([], ["Thanks."])
+
+
+def test_a_fact_of_a_message_added_again_after_an_erase_keeps_its_vector(store, process, clock):
+    memory, ann, chat = process(milvus := FakeMilvus())
+    chat.add(user("drink=tea"), id="1")
+    again = (milvus.cut, ann.erase, lambda: chat.add(user("drink=tea"), id="1"))
+    store.after("changes", *again)  # the worker has read the first copy of the message
+    store.after("fail", milvus.restore)  # so the erasure reaches the index last
+    memory.flush()
+    clock.advance(60)
+    memory.flush()
+    assert indexed(milvus) == ["Drinks tea", "drink=tea"]
+
+
 def test_a_worker_that_outstayed_its_lease_leaves_no_vector_of_an_erased_user(process, clock):
     milvus = Staged(FakeMilvus())
     (slow, ann, _), (other, eraser, _) = process(milvus), process(milvus)
@@ -297,6 +328,16 @@ def test_an_add_that_a_clear_overtook_is_not_served_in_an_outage(store, process)
     assert chat.context().turns == []
 
 
+def test_a_tool_loop_is_steady_although_another_process_popped_just_before_it(process):
+    (_, ann, chat), (_, _, elsewhere) = process(), process()
+    chat.add([user("Where is my order?"), assistant("A reply to take back.")])
+    elsewhere.pop()
+    before = chat.context().messages
+    chat.add([TOOL_CALL, {"role": "tool", "tool_call_id": "c", "content": "On its way."}])
+    ann.remember("Is a VIP", pinned=True)
+    assert chat.context().messages[: len(before)] == before
+
+
 # Outages
 
 
@@ -307,6 +348,39 @@ def test_a_message_that_has_left_the_buffer_is_shown_if_the_store_fails_again(st
     store.restore()
     store.before("read", store.cut)
     assert contents(chat.context().turns) == ["Where is my order?"]
+
+
+@pytest.mark.parametrize("deletion", ["forget", "forget nothing", "clear another", "pop"])
+def test_a_deletion_leaves_an_outage_what_it_did_not_touch(store, process, deletion):
+    _, ann, chat = process()
+    chat.add([user("Order 555."), assistant("Noted.")])
+    {
+        "forget": lambda: ann.forget(ann.remember("Drinks tea").id),
+        "forget nothing": lambda: ann.forget("no-such-id"),
+        "clear another": ann.thread("other").clear,
+        "pop": lambda: (chat.add(user("Never mind.")), chat.pop()),
+    }[deletion]()
+    store.cut()
+    assert contents(chat.context().turns) == ["Order 555.", "Noted."]
+
+
+def test_an_outage_serves_a_log_that_was_only_listed(store, process):
+    (_, _, elsewhere), (_, _, chat) = process(), process()
+    elsewhere.add(user("Order 555."))
+    chat.messages()
+    store.cut()
+    assert contents(chat.context().turns) == ["Order 555."]
+
+
+def test_an_erase_does_not_wait_for_the_buffered_writes_that_it_voids(store, process):
+    memory, ann, chat = process()
+    store.cut()
+    assert chat.add(user("Too much for a full store.")).pending
+    store.restore()
+    store.before("append", store.cut)
+    assert ann.erase().complete
+    assert (memory.health()["buffered_writes"], chat.messages()) == (0, [])
+    assert store.waiting.pop(("before", "append"))
 
 
 def test_one_users_deletion_does_not_cost_another_their_copy(store, process):

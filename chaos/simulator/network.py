@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from chaos.simulator.world import Actor, World
 
 _SLOW_MODEL = 3 * SECOND  # longer than a lease
+_MANY_CALLS = 2000
 _SLOW_REPLIES = 0.25
 _MODEL_FAULTS = ("slow_model", "nonsense")
 
@@ -49,7 +50,9 @@ class Client:
     async def _call(self, method: str, *args: Any, **keywords: Any) -> Any:
         actor = self._world.actor
         op = actor.op
-        if actor.step.kind == "heal":  # it runs alone, so waiting would change nothing
+        actor.calls += 1
+        # Healing runs alone, so it need not wait. If it never ends, the scheduler must get to know.
+        if actor.step.kind == "heal" and actor.calls < _MANY_CALLS:
             return await self._land(Call(op, method, args, keywords))
         try:
             await pause(actor.step.ms * MS // 3 if self._name == "model" else actor.delay())
@@ -65,7 +68,6 @@ class Client:
 
     def _fault(self, actor: Actor) -> str:
         """The step's fault, if this is the call that it strikes."""
-        actor.calls += 1
         for_model = actor.fault in _MODEL_FAULTS
         due = self._name == "model" if for_model else actor.calls > actor.step.fault_at
         if not due or self._server.down:

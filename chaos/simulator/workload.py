@@ -50,6 +50,7 @@ class Caller:
         await pause(self._step.ms * MS // 8)
         if self._step.seed % 3 == 0:
             await self._add({n + 1: "tool", n + 2: "tool"})
+            await pause(self._step.ms * MS // 4)
             await self.context()
         await self._add({n + 3: "assistant"})
 
@@ -77,7 +78,7 @@ class Caller:
     async def remember(self) -> None:
         key, value = self._step.fact or ("seat", "aisle")
         said = self._say(self._step.number, "remembered", (key, value))
-        fact = Fact(f"{key}: {value}", key)
+        fact = Fact(f"{key}: {value}", key, pinned=self._step.seed % 2 == 0)
         await self.do(
             "remember", records.remember(self._engine, self._scope, fact, self._at()), [said]
         )

@@ -42,10 +42,10 @@ def forgotten_again(catalog: Catalog, record: StoredRecord, ids: Sequence[str], 
         newer = [
             source for source in fact.sources if source.stamp > stamp and source.id not in stated
         ]
-        if fact.id == record.id or not newer:
+        if all(source.id in stated for source in fact.sources):
             drop.add(fact.id)
-            if newer:
-                put.append(with_sources(fact, newer)._replace(id="f" + digest(fact.id)))
+        elif fact.id == record.id and newer:
+            put.append(with_sources(fact, newer)._replace(id="f" + digest(fact.id)))
     return Edit(put, sorted(drop), sorted(drop))
 
 

@@ -80,6 +80,9 @@ async def add(
         jobs = tuple(extract_jobs(engine, key.scope, [each.id for each in episodes], used))
         if engine.embedder and policy.episodes:
             jobs += tuple(engine.job("index", key.scope, ids=job.ids) for job in jobs if job.ids)
+        # A reply teaches nothing, and the job of its turn's question sees to the bounds.
+        if answered and not (used or policy.retention) and all(e.role != "user" for e in episodes):
+            jobs = tuple(job for job in jobs if job.kind != "extract")
     if summary := _summary_job(engine, key, view, expected, policy):
         jobs += (summary,)
     summarised = policy.summarize_at is not None

@@ -39,11 +39,14 @@ async def context(
         meter = (engine.cache.get(key) or views.blank(engine)).transcript.meter
         build_context(Transcript(meter), Head(), request, None)
 
+    deletions = 0
+
     async def fetch() -> tuple[views.View, shelves.Shelf | None]:
-        view = await views.fetch(engine, key, touch, request.max_tokens)
+        nonlocal deletions
+        view, deletions = await views.fetch(engine, key, touch, request.max_tokens)
         return view, await shelves.fetch(engine, scope) if policy.long_term else None
 
-    deletions, degraded = engine.cache.deletions, []
+    degraded = []
     degrade = policy.on_outage == "degrade"
     try:
         patience = delivery.PATIENCE_SECONDS if degrade else None

@@ -6,6 +6,7 @@ The caller then runs that job at once. If it cannot, or dies, a worker does.
 
 import json
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,9 +17,11 @@ from refmem.domain.records import StoredRecord
 from refmem.domain.removal import Edit, forgotten, forgotten_again, swept
 from refmem.domain.scope import Scope, ThreadKey, checked_text
 from refmem.ports import NewPrimary
-from refmem.services import delivery, shelves
+from refmem.services import delivery, shelves, views
+from refmem.services.cache import Key
 from refmem.services.embedding import VECTORS
 from refmem.services.engine import Engine
+from refmem.services.extraction import restatements
 from refmem.services.indexing import with_indexing
 from refmem.services.outbox import Write
 
@@ -46,10 +49,12 @@ async def pop(engine: Engine, key: ThreadKey) -> dict[str, Any] | None:
             touch = engine.touch(policy)._replace(renew=not ticket.replayed)
             return await engine.store.remove(key, id, job, ticket, touch)
 
-        removed, write, generation = await _delete(engine, key.scope, remove)
+        removed, write, generation = await _delete(engine, key.scope, remove, _copies(key))
         if removed:  # otherwise another writer came between, and there is a new last message
             delivery.keep(engine, write, generation)
-            await _run_now(engine, job, generation)
+            if await _run_now(engine, job, generation):
+                with suppress(Unavailable):  # so that an outage can serve the rest of the thread
+                    await views.refresh(engine, key)
             message: dict[str, Any] = json.loads(last.body)
             return message
 
@@ -57,7 +62,10 @@ async def pop(engine: Engine, key: ThreadKey) -> dict[str, Any] | None:
 async def clear(engine: Engine, key: ThreadKey) -> None:
     job = engine.job("sweep", key.scope, thread=key.thread)
     fence, write, generation = await _delete(
-        engine, key.scope, lambda ticket: engine.store.clear(key, job, ticket, engine.runtime.now())
+        engine,
+        key.scope,
+        lambda ticket: engine.store.clear(key, job, ticket, engine.runtime.now()),
+        _copies(key),
     )
     _keep_fenced(engine, write, generation, fence)
     await _run_now(engine, job._replace(stamp=fence), generation)
@@ -79,6 +87,9 @@ async def forget(engine: Engine, scope: Scope, id: str) -> Deletion:
     record: StoredRecord | None = None
     ids: Sequence[str] = ()
     count = 0
+    copies: list[Key] = []
+    jobs = await delivery.read(engine, scope, lambda: engine.store.jobs(scope))
+    unread = [id for job in jobs if job.kind == "extract" for id in job.ids]
 
     async def send(ticket: Ticket) -> Edit:
         def plan(shelf: shelves.Shelf) -> Edit:
@@ -89,7 +100,11 @@ async def forget(engine: Engine, scope: Scope, id: str) -> Deletion:
             if ticket.replayed and record:
                 edit = forgotten_again(shelf.catalog, record, ids, ticket.stamp)
             elif (record := held.get(id)) and record.status != "pending":
+                if record.sources:  # or what was said before this call would bring it back
+                    again = restatements(shelf, record, unread, engine.policy(scope))
+                    record = record._replace(sources=(*record.sources, *again))
                 ids = forgotten(shelf.catalog, record)
+                copies.append((scope, None))
                 count = sum(each in held for each in ids)
                 edit = Edit(drop=ids, tombstones=ids)  # all, since an add can bring one meanwhile
             else:
@@ -98,7 +113,7 @@ async def forget(engine: Engine, scope: Scope, id: str) -> Deletion:
 
         return await shelves.edit(engine, scope, plan)
 
-    edit, write, generation = await _delete(engine, scope, send)
+    edit, write, generation = await _delete(engine, scope, send, copies)
     if not edit.drop:
         return Deletion(0, await _is_complete(engine, scope))
     delivery.keep(engine, write, generation)
@@ -153,17 +168,33 @@ def _with_purge(engine: Engine, scope: Scope, edit: Edit, ids: Sequence[str]) ->
 
 
 async def _delete(
-    engine: Engine, scope: Scope, send: Callable[[Ticket], Awaitable[Any]]
+    engine: Engine,
+    scope: Scope,
+    send: Callable[[Ticket], Awaitable[Any]],
+    copies: Sequence[Key] | None = None,
 ) -> tuple[Any, Write, int]:
+    """Then drop this process's `copies`, which an outage must not serve. None is an erasure."""
+
+    def drop_copies() -> None:
+        if copies is None:
+            engine.cache.drop_user(scope)
+        for key in copies or ():
+            engine.cache.drop(key)
+
     write = Write(scope, engine.stamp(), send)
     try:
-        answer, generation = await delivery.deliver(engine, write)
+        # An erasure does not wait for what it would delete: a full store may be refusing that.
+        answer, generation = await delivery.deliver(engine, write, overtaking=copies is None)
     except BaseException as error:
         if not isinstance(error, Unavailable) or error.maybe_applied:
-            engine.cache.drop_user(scope)
+            drop_copies()
         raise
-    engine.cache.drop_user(scope)  # an outage must not serve what was just deleted
+    drop_copies()
     return answer, write, generation
+
+
+def _copies(key: ThreadKey) -> list[Key]:
+    return [key, (key.scope, None)]
 
 
 def _keep_fenced(engine: Engine, write: Write, generation: int, fence: int) -> None:
@@ -188,7 +219,7 @@ async def _run_now(engine: Engine, job: Job, generation: int) -> bool:
         return False
     finally:
         if job.kind == "sweep":  # it has read the records from before it changed them
-            engine.cache.drop_user(job.scope)
+            engine.cache.drop((job.scope, None))
     return True
 
 

@@ -1,6 +1,7 @@
 """Talking to a store that may be down, or may have lost its latest writes (O2, O3, L1).
 
 One rule keeps each writer's order: before any call for a user, send what is owed for that user.
+Only an erasure overtakes, since it voids what is owed.
 """
 
 from collections.abc import Awaitable, Callable
@@ -35,10 +36,15 @@ async def catch_up(engine: Engine, scope: Scope, patience: float | None = None) 
         await _resend(engine, write, generation)
 
 
-async def deliver(engine: Engine, write: Write, patience: float | None = None) -> tuple[Any, int]:
+async def deliver(
+    engine: Engine, write: Write, patience: float | None = None, overtaking: bool = False
+) -> tuple[Any, int]:
     """Make a new write. Returns the store's answer and the generation that gave it."""
     while True:
-        generation = await catch_up(engine, write.scope, patience)
+        if overtaking:
+            generation = _generation(engine)
+        else:
+            generation = await catch_up(engine, write.scope, patience)
         try:
             return await write.send(Ticket(write.stamp, generation)), generation
         except NewPrimary:

@@ -1,5 +1,8 @@
 """The "extract" job: draw facts from what the user said, by rule and then by model (M1)."""
 
+from collections.abc import Iterable
+
+from refmem.domain.catalog import wording
 from refmem.domain.consolidation import absorb, reinforce
 from refmem.domain.errors import MalformedReply
 from refmem.domain.facts import (
@@ -66,6 +69,24 @@ async def extract(engine: Engine, job: Job) -> None:
         await shelves.edit(engine, scope, finish)
 
 
+def restatements(
+    shelf: shelves.Shelf, record: StoredRecord, unread: Iterable[str], policy: Policy
+) -> list[Source]:
+    """Where, as far as the rules can tell, messages that await extraction state this fact again."""
+    wanted = wording(record.namespace, record.type, record.text)
+    return [
+        _source(episode)
+        for episode in map(shelf.catalog.records.get, unread)
+        if episode and episode.role == "user"
+        for fact in facts_by_rule(_said(shelf, episode), policy.fact_patterns)
+        if wording(fact.namespace, fact.type, fact.text) == wanted
+    ]
+
+
+def _source(episode: StoredRecord) -> Source:
+    return Source(episode.id, episode.created_at, episode.stamp, episode.thread, episode.seq)
+
+
 def _said(shelf: shelves.Shelf, episode: StoredRecord) -> Said:
     before = shelf.catalog.before(episode)
     asked = before.text if before and before.role == "assistant" else ""
@@ -91,13 +112,12 @@ def _newest_first(record: StoredRecord) -> tuple[float, str]:
 
 
 async def _learn(engine: Engine, scope: Scope, fact: Fact, episode: StoredRecord) -> None:
-    source = Source(episode.id, episode.created_at, episode.stamp, episode.thread, episode.seq)
-
     def plan(shelf: shelves.Shelf) -> Edit:
-        if episode.id not in shelf.catalog.records:  # deleted while we were reading it (E3, E4)
+        held = shelf.catalog.records.get(episode.id)  # its stamp is new if it was added again
+        if held is None:  # deleted while we were reading it (E3, E4)
             engine.report("extraction_abandoned")
             return Edit()
-        _, changed = absorb(shelf.catalog, fact, source, episode.utc_offset)
+        _, changed = absorb(shelf.catalog, fact, _source(held), held.utc_offset)
         return with_indexing(engine, scope, Edit(changed))
 
     await shelves.edit(engine, scope, plan)

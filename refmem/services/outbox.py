@@ -97,14 +97,9 @@ class Outbox:
     def sent(self, write: Write, generation: int, elapsed: float, keep: bool) -> None:
         """An owed write has been answered. Whoever says so first decides what becomes of it."""
         with self._mutex:
-            queue = self._owed.get(write.scope)
-            if not queue or write not in queue:
+            if write not in self._owed.get(write.scope, ()):
                 return
-            queue.remove(write)
-            if not queue:
-                del self._owed[write.scope]
-            if write.acknowledged_at is None:
-                self._buffered_bytes -= write.size_bytes
+            self._settle(write)
             if keep:
                 self._keep(write, generation, elapsed)
 
@@ -114,10 +109,19 @@ class Outbox:
             self._release(elapsed)
 
     def discard(self, scope: Scope, fence: int) -> None:
-        """Let go of the kept writes of an erased user, which hold that user's text."""
+        """Let go of the writes of an erased user, which hold that user's text."""
         with self._mutex:
+            for write in [each for each in self._owed.get(scope, ()) if each.stamp < fence]:
+                self._settle(write)
             self._kept = deque(w for w in self._kept if w.scope != scope or w.stamp >= fence)
             self._kept_bytes = sum(write.size_bytes for write in self._kept)
+
+    def _settle(self, write: Write) -> None:
+        self._owed[write.scope].remove(write)
+        if not self._owed[write.scope]:
+            del self._owed[write.scope]
+        if write.acknowledged_at is None:
+            self._buffered_bytes -= write.size_bytes
 
     def _keep(self, write: Write, generation: int, elapsed: float) -> None:
         write.acknowledged_at = elapsed

@@ -24,7 +24,10 @@ async def threads(engine: Engine, scope: Scope) -> list[str]:
 
 async def messages(engine: Engine, key: ThreadKey) -> list[dict[str, Any]]:
     touch = _touch(engine, key)
+    deletions, generation = engine.cache.deletions, engine.store.generation
     tail = await delivery.read(engine, key.scope, lambda: views.whole(engine, key, touch))
+    if tail:
+        views.saw(engine, key, tail, generation, deletions)
     return [json.loads(entry.body) for entry in tail.entries] if tail else []
 
 

@@ -48,17 +48,17 @@ def usable_until(engine: Engine, touch: Touch) -> float:
     return touch.now + min(engine.limits.stale_seconds, touch.ttl_seconds or float("inf"))
 
 
-async def fetch(engine: Engine, key: ThreadKey, touch: Touch, budget: int) -> View:
-    """A view that is up to date, and reaches back as far as a context of this budget can."""
-    generation = engine.store.generation
+async def fetch(engine: Engine, key: ThreadKey, touch: Touch, budget: int) -> tuple[View, int]:
+    """A current view that reaches as far back as this budget can, and `deletions` to keep it by."""
+    generation, deletions = engine.store.generation, engine.cache.deletions
     old: View | None = engine.cache.get(key)
     after = old.cursor if old and old.generation == generation else None
     while True:
         tail = await engine.store.read(key, touch, _PAGE, after)
         if tail is None or (after and tail.cursor.incarnation != after.incarnation):
-            gone(engine, key)
+            deletions = gone(engine, key, deletions)
         if tail is None:
-            return blank(engine)
+            return blank(engine), deletions
         if old and tail.continues:
             head, transcript = tail.head or old.head, old.transcript
             transcript = transcript.extended(tail.entries) if tail.entries else transcript
@@ -67,8 +67,30 @@ async def fetch(engine: Engine, key: ThreadKey, touch: Touch, budget: int) -> Vi
         reaching = await _reach_back(engine, key, tail, transcript, first_needed(head), budget)
         if reaching is not None:
             until = usable_until(engine, touch)
-            return View(tail.cursor, head, reaching, tail.summary_work, generation, until)
+            return View(
+                tail.cursor, head, reaching, tail.summary_work, generation, until
+            ), deletions
         old = after = None  # the thread was cut while we paged through it
+
+
+async def refresh(engine: Engine, key: ThreadKey) -> None:
+    """Hold a current view, for an outage to serve."""
+    deletions, generation = engine.cache.deletions, engine.store.generation
+    if tail := await engine.store.read(key, engine.glance(), _PAGE):
+        saw(engine, key, tail, generation, deletions)
+
+
+def saw(engine: Engine, key: ThreadKey, tail: Tail, generation: int, deletions: int) -> None:
+    """Hold the end of a log that was read whole, unless the view in hand ends there too."""
+    old: View = engine.cache.get(key) or blank(engine)
+    if old.cursor and (old.cursor.id, old.generation) == (tail.cursor.id, generation):
+        return
+    transcript = Transcript.of(tail.entries[-_PAGE:], engine.count)
+    until = usable_until(engine, engine.touch(engine.policy(key.scope)))
+    view = View(tail.cursor, tail.head or Head(), transcript, tail.summary_work, generation, until)
+    remember(
+        engine, key, view._replace(built=old.built, budget=old.budget, room=old.room), deletions
+    )
 
 
 async def whole(

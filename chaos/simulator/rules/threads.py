@@ -43,6 +43,7 @@ def context(history: History, op: Op) -> Broken:
         return
     yield from _log(history, op, op.stored[-1])
     yield from records.allowed_texts(history, op, texts)
+    yield from _steady(history, op)
 
     # A tool call that lacks its result is left out. properties/test_context.py checks that.
     log, summary, window = (
@@ -109,6 +110,29 @@ def _must_precede(history: History, first: Statement, second: Statement, read: O
     return history.firm(write, read) or (write.outcome in ("ok", "pending") and one_writer)
 
 
+def _steady(history: History, op: Op) -> Broken:
+    """After a tool call, a context opens as the one before it did, unless its window must move."""
+    if not op.stored[-1] or history.said[op.stored[-1][-1]].form != "tool":
+        return
+    mine = [each for each in history.ops if (each.process, each.key) == (op.process, op.key)]
+    *_, first, call = op, op, *mine[: mine.index(op)]
+    if (first.kind, first.outcome, call.kind, call.outcome) != ("context", "ok", "add", "ok"):
+        return
+    if first.result.degraded or op.stored[-1] != [*first.stored[-1], *call.about.split()]:
+        return
+    upset = history.failed_over(0, op.end) or any(
+        each.overlaps(first.start, op.end)
+        for each in (*history.deletions, *mine)
+        if each not in (first, call, op)
+    )
+    may_lose_records = history.setup.episodes == "few" or not all(
+        history.finished(each, op) for each in history.deletions if each.start < op.end
+    )
+    same_window = first.result.turns[:1] == op.result.turns[:1] != []
+    if same_window and first.result.system != op.result.system and not (upset or may_lose_records):
+        yield "C6", "what precedes the window has changed in the middle of a tool loop"
+
+
 def _in_outage(history: History, op: Op, words: list[str]) -> Broken:
     """A copy may be served, with this process's last message and nothing it knows to be gone."""
     mine = [each for each in history.ops if (each.process, each.key) == (op.process, op.key)]
@@ -134,7 +158,7 @@ def _in_outage(history: History, op: Op, words: list[str]) -> Broken:
 
 def _is_known(history: History, deletion: Op, said: Statement, op: Op, mine: list[Op]) -> bool:
     """The process made the deletion, has read the thread since, or holds too old a copy."""
-    if any(write.outcome == "pending" and write.end > deletion.start for write in said.writes):
+    if len(said.writes) > 1 and any(write.end > deletion.start for write in said.writes):
         return False  # it was sent again, and only the store could say that it is not new
     if deletion.process == op.process:
         return True
