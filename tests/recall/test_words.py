@@ -25,6 +25,9 @@ OTHERS = ["The train leaves at noon", "我的猫很可爱", "Le ciel est bleu"]
         ("ฉันชอบกาแฟมาก", "กาแฟ"),
         ("Я живу в Москве", "москве"),
         ("मुझे चाय पसंद है", "चाय"),
+        ("Her son is Will", "Will"),
+        ("Lives in the US", "US"),
+        ("Works in IT", "who is in IT?"),
         ("We got a puppy", "What pets do I have?"),
         ("I moved to Berlin in May", "where do I live"),
     ],
@@ -38,7 +41,19 @@ def test_a_word_is_found_however_it_is_written(user, text, query):
 
 @pytest.mark.parametrize(
     "query",
-    ["walrus", "", "  ", "what is it to you?", "我的是什么", "?!", "咖啡", "car", "1234", "puppy"],
+    [
+        "walrus",
+        "Will you do it for us?",
+        "",
+        "  ",
+        "what is it to you?",
+        "我的是什么",
+        "?!",
+        "咖啡",
+        "car",
+        "1234",
+        "puppy",
+    ],
 )
 def test_a_query_that_matches_nothing_returns_nothing(user, query):
     say(user, "a", "What is it to you? I care about my cat, order 12345.", "我的茶是热的")

@@ -5,8 +5,13 @@ those forms begin (`beginnings`), which lets a search skip most records unread.
 """
 
 import functools
+import re
 
-_STOP_WORDS = """
+_  # Names that would be stop words in lower case. "Will you come?" holds none.
+_IN_FULL = {"US": "usa", "IT": "infotech", "Will": "william"}
+_SUBJECT = r"I|you|he|she|it|we|they|the|this|that|there|an?|my|your|our|do"
+_NAME = rf"\b(?:US|IT|Will(?! (?:{_SUBJECT})\b))\b"
+STOP_WORDS = """
     a about above after again against all also am an and any are as at be because been before being
     below between both but by can cannot could did do does doing done down during each either ever
     few for from further had has have having he her here hers herself him himself his how i if in
@@ -34,6 +39,10 @@ _IRREGULAR_FORMS = """
     win,won woman,women write,wrote,written
     color,colour,colours favorite,favourite,favourites,fav,fave mother,mom,mum,moms father,dad,dads
 """
+# Names that would be stop words in lower case. "Will you come?" holds none.
+_IN_FULL = {"US": "usa", "IT": "infotech", "Will": "william"}
+_SUBJECT = r"I|you|he|she|it|we|they|the|this|that|there|an?|my|your|our|do"
+_NAME = rf"\b(?:US|IT|Will(?! (?:{_SUBJECT})\b))\b"
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 _GROUPS = [group.split(",") for group in _IRREGULAR_FORMS.split()]
 _PLAIN = {form: group[0] for group in _GROUPS for form in group[1:]}
@@ -45,6 +54,12 @@ _SUFFIXES = (
 )
 _MIN_ROOT = 5  # or "mother" would be a moth, and "station" a saint
 _VOWELS = frozenset("aeiouy")
+
+
+def with_names_in_full(text: str) -> str:
+    if "US" in text or "IT" in text or "Will" in text:
+        return re.sub(_NAME, lambda name: _IN_FULL[name[0]], text)
+    return text
 
 
 def stem(word: str) -> str:

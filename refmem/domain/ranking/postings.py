@@ -149,7 +149,7 @@ class Index:
 
     def column(self, term: str, slots: int) -> "array[int]":
         """The term's strength in every slot."""
-        column, had = self._columns.pop(term, None) or (array("H"), 0)
+        column, had = self._columns.pop(term) if term in self._columns else (array("H"), 0)
         postings = self._postings[term]
         if had < len(postings):
             column.frombytes(bytes(2 * (slots - len(column))))

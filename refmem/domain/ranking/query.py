@@ -87,8 +87,8 @@ def read_query(
 
 def in_first_person(text: str, speakers: Mapping[str, str]) -> str:
     """People say "my dog", not "Ann's dog", and an embedder finds best what is put their way."""
-    for name in _named(text, fold(text), speakers).values():
-        pattern = rf"\b{re.escape(name.title())}\b(['’]s\b)?"
+    for speaker, name in _named(text, fold(text), speakers).items():
+        pattern = rf"\b(?:{re.escape(speaker)}|{re.escape(name.title())})\b(['’]s\b)?"
         text = re.sub(pattern, lambda found: "my" if found[1] else "I", text)
     return text
 
@@ -102,7 +102,7 @@ def _named(text: str, folded: str, speakers: Mapping[str, str]) -> dict[str, str
         if name not in folded and first_names[first] == 1:
             name = first
         at = folded.find(name if is_unspaced(name) else f" {name} ")
-        # "Will" and "A" are names only with their capitals.
+        # "A" and "So" are names only with their capitals.
         is_name = name not in STOP_WORDS or name.title() in re.findall(r"\w+", text)
         if name and at >= 0 and is_name:
             found.append((at, speaker, name))

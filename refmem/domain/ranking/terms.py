@@ -10,7 +10,7 @@ import re
 import unicodedata
 from itertools import pairwise
 
-from refmem.domain.ranking.english import STOP_WORDS, stem
+from refmem.domain.ranking.english import STOP_WORDS, stem, with_names_in_full
 
 _FUNCTION_CHARACTERS = frozenset(
     "的了是在我你您他她它们这那哪什么吗呢吧啊呀哦嘛啦和与或也都就很有个些不没还又把被给对从到为着过得之其而但谁怎样几多一"
@@ -54,7 +54,7 @@ def fold(text: str) -> str:
         text = re.sub(r"[^\x00-\x7f]{1,200}", _fold_run, text)
         if not text.isascii():
             text = _UNSPACED.sub(lambda run: f" {run[0]} ", text)
-    text = text.lower()
+    text = with_names_in_full(text).lower()
     if "'" in text:
         text = text.replace("don't", "do").replace("won't", "will")
         text = re.sub(r"'(?:[dmst]|ll|re|ve)\b", "", text)
