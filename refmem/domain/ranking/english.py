@@ -7,11 +7,7 @@ those forms begin (`beginnings`), which lets a search skip most records unread.
 import functools
 import re
 
-_  # Names that would be stop words in lower case. "Will you come?" holds none.
-_IN_FULL = {"US": "usa", "IT": "infotech", "Will": "william"}
-_SUBJECT = r"I|you|he|she|it|we|they|the|this|that|there|an?|my|your|our|do"
-_NAME = rf"\b(?:US|IT|Will(?! (?:{_SUBJECT})\b))\b"
-STOP_WORDS = """
+_STOP_WORDS = """
     a about above after again against all also am an and any are as at be because been before being
     below between both but by can cannot could did do does doing done down during each either ever
     few for from further had has have having he her here hers herself him himself his how i if in
