@@ -143,6 +143,7 @@ def test_a_turn_is_three_scripts_and_moves_only_what_is_new(remember, server, hi
     commands = server.client.info("commandstats")
     assert commands["cmdstat_evalsha"]["calls"] == 3
     assert "cmdstat_lrange" not in commands
+    assert commands["cmdstat_hset"]["calls"] == 3  # so each took its shortcut
 
 
 def test_a_log_of_many_pages_is_read_whole(remember, server):

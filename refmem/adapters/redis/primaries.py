@@ -24,7 +24,7 @@ from refmem.domain.errors import ConfigError, RefmemError, Unavailable
 _MAP_SECONDS = 1.0  # how old the map of primaries gets before a call has it refreshed
 _PROBE_SECONDS = 0.1
 _PAUSE_DEADLINES = 10  # longer than an errand takes to go round the nodes
-_GRACE_SECONDS = 0.005  # for the errand to hear from a server that has only just woken
+_GRACE_SECONDS = 0.002  # for the errand to hear from a server that has only just woken
 _ABANDONED_SECONDS = 60.0  # without a call, after which nobody is waiting for the errand
 
 
@@ -112,12 +112,10 @@ class Primaries:
             self.histories[n] = link.history
 
     async def ping(self) -> None:
-        """Whatever a breaker says, it tries a server that would turn it away without delay."""
+        """It heeds only the breakers of silent servers. Any other refuses or answers at once."""
         self._called_at, self._closed = monotonic(), False
-        waits = (
-            [node.breaker for node in self.nodes if node.silent] if self.nodes else [self._search]
-        )
-        if not all(breaker.allows(monotonic()) for breaker in waits):
+        slow = [node.breaker for node in self.nodes if node.silent]
+        if not all(each.allows(monotonic()) for each in (slow if self.nodes else [self._search])):
             self.start_errand()
             await self._wire.sleep(_GRACE_SECONDS)
             if self.breaker_is_open:
