@@ -48,7 +48,7 @@ class Caller:
         await self._add({n: "user"})
         await self.context()
         await pause(self._step.ms * MS // 8)
-        if self._step.seed % 3 == 0:
+        if self._step.seed % 5 < 2:
             await self._add({n + 1: "tool", n + 2: "tool"})
             await pause(self._step.ms * MS // 4)
             await self.context()

@@ -114,7 +114,7 @@ def _steady(history: History, op: Op) -> Broken:
     """After a tool call, a context opens as the one before it did, unless its window must move."""
     if not op.stored[-1] or history.said[op.stored[-1][-1]].form != "tool":
         return
-    mine = [each for each in history.ops if (each.process, each.key) == (op.process, op.key)]
+    mine = [each for each in _beside(history, op) if each.kind in ("add", "context", "messages")]
     *_, first, call = op, op, *mine[: mine.index(op)]
     if (first.kind, first.outcome, call.kind, call.outcome) != ("context", "ok", "add", "ok"):
         return
@@ -135,7 +135,7 @@ def _steady(history: History, op: Op) -> Broken:
 
 def _in_outage(history: History, op: Op, words: list[str]) -> Broken:
     """A copy may be served, with this process's last message and nothing it knows to be gone."""
-    mine = [each for each in history.ops if (each.process, each.key) == (op.process, op.key)]
+    mine = _beside(history, op)
     for said in map(history.said.__getitem__, words):
         deletion = history.removal(said, op)
         if deletion and _is_known(history, deletion, said, op, mine):
@@ -171,6 +171,11 @@ def _is_known(history: History, deletion: Op, said: Statement, op: Op, mine: lis
         and deletion.end < each.start < each.end < op.start
         for each in mine
     )
+
+
+def _beside(history: History, op: Op) -> list[Op]:
+    """The calls that the same process made on the same thread, in order, with this one."""
+    return [each for each in history.ops if (each.process, each.key) == (op.process, op.key)]
 
 
 def _listed(words: list[str]) -> str:
