@@ -45,10 +45,12 @@ _CONTRACTIONS = (
     (r"(?<=[a-z])'ll\b", " will"),
     (r"(?<=[a-z])'d\b|(?<=\bi)d(?= (?:like|prefer|rather|love)\b)", " would"),
     (
-        r"\b(it|that|here|what|where|name|number|address|tier|status|account|plan|order|place|id"
+        r"\b(it|that|here|what|who|where|name|number|address|tier|status|account|plan|order|place"
+        r"|id"
         r"|he|she)'s\b",
         r"\1 is",
     ),
+    (r"(?<=[a-z])(?<!\blet)'s(?= (?:my|the|what|how|fine|best|better|easier)\b)", " is"),
     (r"\b(it|what|where|(?<=my )name)s\b(?! (?:are|were)\b)", r"\1 is"),
     (r"\b(do|does|did|is|are|was|were|have|has|would|could|should)n'?t\b", r"\1 not"),
 )
@@ -175,7 +177,8 @@ def clause_of(grammar: Grammar, before: str, after: str) -> tuple[str, str]:
 
 def is_clue(grammar: Grammar, frame: Frame, before: str, words: str, after: str) -> bool:
     clause = "§".join(clause_of(grammar, before, after))
-    vetoes = [frame.veto, grammar.unreal_before, "" if frame.presupposed else grammar.unclaimed]
+    general = grammar.other_person + ".*§" if frame.presupposed else grammar.unclaimed
+    vetoes = [frame.veto, grammar.unreal_before, general]
     return bool(
         compiled(frame.cue).search(clause)
         and compiled(frame.topic).search(before + words + after)

@@ -4,16 +4,16 @@ import re
 
 from refmem.domain.identifiers import identifiers
 
-CODE = r"(?:(?=[a-z-]{0,24}\d)[a-z\d][a-z\d-]{1,38}[a-z\d]|[a-z]{6})(?![\w@%]|[.,:/]\d\d?\d?\b)"
+# A code is a whole word, so a list of them can be read in only one way, and in linear time.
+CODE = r"(?:(?=[a-z-]{0,24}\d)[a-z\d][a-z\d-]{1,38}[a-z\d]|[a-z]{6})(?![\w@%]|-\w|[.,:/]\d\d?\d?\b)"
 _CORRECTED = r"sorry|i mean|i meant|no wait|wait no|oops|不对|错了|应该是"
 CODES = (
     rf"{CODE}(?:(?:[ ,、&#.!是哦啊说打-]|and|or|also|it is|{_CORRECTED}|和|跟|与|以?及"
-    rf"|还有){{1,12}}{CODE}){{0,9}}"
+    rf"|还有){{1,12}}\b{CODE}){{0,9}}"
 )
 _COUNTED = (
     r"(?i) ?(?:[个件元块天份台箱次人年]|(?:units?|items?|pieces?|pcs|bucks|pounds|days?|hours?"
-    r"|minutes?"
-    r"|times|copies|percent|grams?|kg|yen|points|miles|short|people|guests)\b)"
+    r"|minutes?|times|copies|percent|grams?|kg|yen|points|miles|short|people|guests)\b)"
 )
 
 

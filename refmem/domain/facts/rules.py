@@ -142,9 +142,9 @@ def _answers(said: Said, answer: str) -> Iterator[_Claim]:
         wanted = {k: q[1] for k, q in grammar.questions.items() if compiled(q[0]).search(question)}
         hedged = compiled(grammar.hedged_before).search(folded(answer))
         # Asked for two things, people give them in one line: "Ann Lee, 12345".
-        parts = re.split(r"[,;\n]| and ", answer)[:4] if len(wanted) > 1 else []
+        parts = re.split(r"[,;\n]| and ", answer)[1:4]
         for kind, opening in wanted.items():
-            for part in (answer, *parts[1:]):
+            for part in (answer, *(parts if len(wanted) > 1 or kind not in _SPELLING else ())):
                 filler = compiled(grammar.answer_opening).match(folded(part.strip()))
                 value = part.strip()[filler.end() if filler else 0 :]
                 found = [c for c in _claims(opening + value) if c.kind == kind]
@@ -164,17 +164,14 @@ def _is_all_of(claim: _Claim, sentence: str) -> bool:
 def _settled(claims: list[_Claim]) -> list[_Claim]:
     """For each key a value beats an ending, a plain statement a guess, and later beats earlier."""
     best: dict[str, _Claim] = {}
+    # There is no second address, 19 Mill Lane, within Flat 3, 19 Mill Lane.
+    addresses = [claim for claim in claims if claim.kind == "address"]
+    inner = {range(each.position + 1, each.position + len(each.value)) for each in addresses}
     for claim in sorted(claims, key=lambda c: (bool(c.value), c.confidence, c.position)):
-        if any(_is_inside(claim, other) for other in claims):
+        if claim.kind == "address" and any(claim.position in span for span in inner):
             continue
         best[claim.kind if claim.kind in wording.KEYS else claim.value.casefold()] = claim
     return sorted(best.values(), key=lambda claim: claim.position)
-
-
-def _is_inside(claim: _Claim, other: _Claim) -> bool:
-    """There is no second address, 19 Mill Lane, within Flat 3, 19 Mill Lane."""
-    within = 0 < claim.position - other.position < len(other.value)
-    return within and claim.kind == other.kind == "address"
 
 
 def _fact(claim: _Claim, at: float) -> Fact:

@@ -24,6 +24,7 @@ NOT_NAMES = (
     " crazy stupid paranoid old new naive silly picky lazy cheap dumb names sir madam mud kind"
     " quite"
     " happy sad angry mad upset furious sick tired busy ready done lost stuck late home unable glad"
+    " beyond super totally absolutely extremely pretty"
     " livid irate desperate curious afraid allergic broke newbie quick small huge total"
     " urgent ridiculous unacceptable terrible awful amazing perfect awesome serious hungry vegan"
     " vegetarian diabetic deaf blind pregnant single married male female gay muslim jewish"

@@ -34,7 +34,7 @@ ENGLISH = Grammar(
             any_of(
                 PROPER_NOUN,
                 GIVEN_NAMES,
-                "name nickname names named call calls called known go dr mr mrs ms",
+                "name nickname names named call calls called known go here dr mr mrs ms",
             )
         ],
         "surname": [any_of("name names surname")],
@@ -84,21 +84,23 @@ ENGLISH = Grammar(
     unclaimed=(
         r"\b(?:not(?! forget)|no|never|cannot|can'?t|won'?t|unable|neither|nor|without|except"
         r"|instead of|than|hate|dislike|avoid\w*|stop\w*|quit|remov\w+|delet\w+|cancel\w*|lost"
-        r"|was|were|used to|had been|previous\w*|former\w*|old|if(?! you (?:could|can|would))"
-        r"|unless|whether|until|wish(?! to)|might|thinking|consider\w*|planning|who|going to"
-        r"|about to|heard|wonder\w*|why|how|what|which|where|his|her|their|wrong\w*|accident\w*"
-        r"|mistake\w*|(?:most|some|many|other) people|everyone)\b.*§|^(?:your|the (?:site|website"
-        r"|app))\b|§(?: \w+){0,3} (?:(?:is|are|does|do|did|has|will) not|never|no longer"
-        r"|any ?more|was|were|used to|wrong|fail\w*|declin\w+|reject\w+|expir\w+|lapsed|ended"
-        r"|broken|sucks|next (?:week|month|year)|someday|one day|soon)\b|\b(?:(?:my|our|a) "
-        rf"(?:\w+ )?(?:{_KIN})s?|he|she)\b(?<!our company)|^(?!.*(?:\b(?:can|could|would"
-        r"|will) (?:you|u|we)|(?:can|could|may) i (?:get|have|be)|(?:possible|ok|okay|alright) "
-        r"(?:to|if)|any chance|mind if|\bplease)\b)(?:.*\?$|(?:am|is|are|do(?! not)|does|did|can"
-        r"|should|will|would(?! (?:like|love|prefer|rather|appreciate|be)))\b)"
+        r"|was|were|used to|had been|previous\w*|former\w*|old|(?<!able )(?<!easier )(?<!better )"
+        r"(?<!happier )if(?! you (?:could|can|would))|unless|whether|until|wish(?! to)|might"
+        r"|thinking|consider\w*|planning|who|going to|about to|heard|wonder\w*|why|(?:how|what"
+        r"|where)(?! (?:i|we) (?:\w+ly )?(?:live|pay|use|prefer|like))|which|his|her|their"
+        r"|wrong\w*|accident\w*|mistake\w*|(?:most|some|many|other) people|everyone)\b.*§|^"
+        r"(?:your|the (?:site|website|app))\b|§(?: \w+){0,3} (?:(?:is|are|does|do|did|has"
+        r"|will) not|never|no longer|any ?more|was|were|used to|wrong|fail\w*|declin\w+|reject\w+"
+        r"|expir\w+|lapsed|ended|broken|sucks|next (?:week|month|year)|someday|one day|soon)\b|\b"
+        rf"(?:(?:my|our|a) (?:\w+ )?(?:{_KIN})s?|he|she)\b(?<!our company)|^(?!.*(?:\b(?:can|could"
+        r"|would|will) (?:you|u|we)|(?:can|could|may) i (?:get|have|be)|(?:possible|ok|okay"
+        r"|alright) (?:to|if)|any chance|mind if|\bplease)\b)(?:.*\?$|(?:am|is|are|do(?! not)"
+        r"|does|did|can|should|will|would(?! (?:like|love|prefer|rather|appreciate|be)))\b)"
     ),
     conditional=(
-        r"\b(?:if|once|unless|when(?! it comes))\b(?! (?:(?:it|that) (?:helps|matters)|possible"
-        r"|you (?:can|could|do not mind)|(?:i )?(?:pay|shop|buy|check)))[^.!?\n]*$"
+        r"\b(?:(?<!able )(?<!easier )(?<!better )(?<!happier )if|once|unless|when(?! it comes))\b"
+        r"(?! (?:(?:it|that) (?:helps|matters)|possible|you (?:can|could|do not mind)"
+        r"|(?:i )?(?:pay|shop|buy|check)))[^.!?\n]*$"
     ),
     unreal_before=(
         r"\b(?:suppos(?:e|ing)|imagine|pretend\w*|assum(?:e|ing)|hypothetical\w*|let'?s say"
@@ -113,8 +115,8 @@ ENGLISH = Grammar(
         r"|hope|hoping|hopefully|(?:not|never) (?:think|believe|say|said|saying|sure|true|mean"
         r"|like)|doubt|(?:do|did|can|could|should|would|will|shall|may|must|am|have|are|is|was"
         r"|where|how)(?: not)?|(?:does|would) (?:that|this|it) mean|(?:is|was) it true|you think|"
-        rf"(?<!\bi )(?<!\bi already )(?<!\bi just ){_SAYS}:?,?) (?:that |only )?$|\b(?:if"
-        r"|wish) [^,]{1,60} and $|\bif [^,]{1,60}, $(?<!, )"
+        rf"(?<!\bi )(?<!\bi already )(?<!\bi just )(?<!\bi have )(?<!should have ){_SAYS}:?,?) "
+        r"(?:that |only )?$|\b(?:if|wish) [^,]{1,60} and $|\bif [^,]{1,60}, $(?<!, )"
     ),
     unasserted_after=(
         r"(?: now| yet| then| still| already)?(?: ?\?|,? (?:right|correct|no|or not|or what) ?\?"
@@ -155,7 +157,7 @@ ENGLISH = Grammar(
     questions={
         "name": (
             r"your (?:full |first |first and last )?name|what name|(?:call|address) you\b"
-            r"(?! (?:back|at|on))|who(?:m)? (?:am i|i am|is this|do i have)",
+            r"(?! (?:back|at|on))|who(?:m)? (?:am i|i am|is this|is calling|is speaking|do i have)",
             "my name is ",
         ),
         "surname": (r"your (?:last |family |sur)name", "my surname is "),
@@ -182,15 +184,15 @@ ENGLISH = Grammar(
         ),
     },
     asking=any_of(
-        "name surname call who speaking address where live tier membership member vip loyalty"
-        " status plan",
+        "name surname call calling who whom speaking address where live tier membership member vip"
+        " loyalty status plan",
         "pay paying payment language order booking reservation confirmation",
     ),
     answer_opening=(
         r"(?:(?:sure|yes|yeah|yep|ok|okay|oh|um+|uh+|well|of course|hi|hello|no|sorry|and|it is"
         r"|that is|this is|here it is|here you go|i think|i believe|maybe|probably|just|usually"
-        r"|that would be|it should be|the number is|mine|i am(?: in| at| on)?|in|at|to|\d\.)"
-        r"(?:[ ,.!:-]+|$)){0,5}"
+        r"|that would be|it should be|the number is|mine|let me \w+|one (?:sec|second|moment)"
+        r"|hang on|found it|got it|hmm+|i am(?: in| at| on)?|in|at|to|\d\.)(?:[ ,.!:-]+|$)){0,5}"
     ),
     agreement=(
         r"(?:yes|yeah|yep|yup|correct|that is (?:right|correct|me)|i am|i do|it is)"

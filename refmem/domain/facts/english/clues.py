@@ -26,13 +26,13 @@ _MINE = (
     r"(?: (?!\w+ing )[\w-]+){0,4} §|\b(?:my|our) (?:\w+ )?(?:account|profile|card|app|status|tier"
     r"|level|membership|plan|company|team|organi[sz]ation|business|firm)\b.*\b(?:is|has|says"
     r"|shows?|reads|lists me as|to)(?: \w+){0,2} §|\b(?:made|for making|gave|granted|awarded|put"
-    r"|have|got|(?:upgrad|mov|bump|promot)(?:ed|ing)) (?:me|us)\b(?: \w+){0,3} §|\byou are \w+ing "
-    r"(?:to|with) an? (?:\w+ )?§"
+    r"|have|has|shows?|lists?|got|(?:upgrad|mov|bump|promot)(?:ed|ing)) (?:me|us)\b(?: \w+){0,3} §"
+    r"|\byou are \w+ing (?:to|with) an? (?:\w+ )?§"
 )
 _FRAGMENT = (
     r"^(?:(?:an?|just|been|still|now|also|(?:fyi|btw|ps|note):?|proud|loyal|happy|current|on|the"
-    r"|long[ -]?\w+|\w+[ -]years?) )*§(?: (?:here|btw|fyi|too|now|since \w+|for (?:\w+ ){0,3}\w+"
-    r"|of \w+ years|with you(?: guys)?))*$"
+    r"|long[ -]?\w+|\w+[ -]years?) )*§(?: (?:here|btw|fyi|too|now|since \w+(?: \w+){0,2}"
+    r"|for (?:\w+ ){0,3}\w+|of \w+ years|with you(?: guys)?))*$"
 )
 _NOT_HELD = (
     r"\b(?:about|regarding|interest\w*|curious|looking|away|short|close|almost|nearly|eligible"
@@ -55,8 +55,16 @@ _TIER = (
         cue=rf"{_MINE}|^been §",
         veto=_NOT_HELD,
         topic=(
-            r"\b(?:member\w*|loyalty|tier|status|account|points|miles|upgrad\w+|been \w+ (?:for"
-            r"|since))\b"
+            r"\b(?:member\w*|loyalty|tier|status|account|points|miles|app|system|profile|upgrad\w+"
+            r"|been \w+ (?:for|since))\b"
+        ),
+    ),
+    Frame(
+        rf"\b(?P<v>{PLAIN_TIER}){COMPLETE}",
+        cue="^§$",
+        topic=(
+            r"\bi (?:am|have)(?: (?!not\b|no\b|\w+ing\b)[\w,]+){0,8} (?:tier|status|level"
+            rf"|member)(?:,| -) (?:{PLAIN_TIER})"
         ),
     ),
 )
@@ -75,17 +83,19 @@ _LIKED = (
 )
 _NOT_PAYING = (
     r"§ (?:\w+ly |always |only )(?!works (?:best|better|for me)|is|please)[a-z]+|\b(?:you|your"
-    r"|they|site|app) (?:\w+ ){0,2}(?:accepts?|takes?|offers?|supports?)|refund|\d (?:\w+ )?§"
+    r"|they|site|app) (?:\w+ ){0,2}(?:accepts?|takes?|offers?|supports?)|refund|\bwill go|\d "
+    r"(?:\w+ )?§"
 )
+_MEANS = rf"\b(?!(?<!by )(?<!with )(?<!my )cards?\b)(?P<v>{METHOD}){COMPLETE}"
 _PAYMENT = (
     Frame(
-        rf"\b(?!{_ALSO_WORDS}\b(?<!\bcash(?= on delivery| app)))(?P<v>{METHOD})(?: account)?"
+        rf"\b(?!{_ALSO_WORDS}s?\b(?<!\bcash(?= on delivery| app)))(?P<v>{METHOD})(?: account)?"
         rf"{COMPLETE}",
         cue=_LIKED,
         veto=_NOT_PAYING,
     ),
     Frame(
-        rf"\b(?P<v>{METHOD}){COMPLETE}",
+        _MEANS,
         cue=(
             rf"^(?=.*(?:{_LIKED}))(?:.*\b(?:by|via|through|use|using|on"
             r"|pay(?:ing)?(?: \w+){0,3}) (?:my |an? )?§|(?:(?:keep|make) )?(?:my )?§ (?:is|as"
@@ -95,7 +105,7 @@ _PAYMENT = (
         topic=rf"{_PAYING}|default|transfer|(?:credit|debit) card|cash|visa",
     ),
     Frame(
-        rf"\b(?P<v>{METHOD}){COMPLETE}",
+        _MEANS,
         cue=(
             rf"^(?=.*(?:{_LIKED})).*\b(?:with|(?:stick|switch|bill|charg|default)\w* to|do|like"
             r"|prefer|be|is|my) §"
@@ -104,23 +114,25 @@ _PAYMENT = (
         topic=rf"{_PAYING}|(?:credit|debit) card|(?:with|prefer|my) visa",
     ),
     Frame(
-        rf"\b(?P<v>{METHOD}){COMPLETE}",
+        _MEANS,
         cue=r"^(?:just |only )?§(?: please| only| for me)?$",
         topic=r"\b(?:(?:as|like) (?:always|usual)|for me|every time)\b",
     ),
     Frame(
-        rf"\b(?P<v>{METHOD}) (?:person|guy|girl|gal|user|fan|household)\b",
+        rf"\b(?P<v>{METHOD})(?:[ -]only)?(?: (?:kind|sort|type) of)? (?:person|guy|girl|gal|user"
+        r"|fan|household)\b",
         cue=r"\b(?:am|are) (?:\w+ ){1,4}§",
     ),
 )
 
 _TALKING = (
-    r"\b(?:repl(?:y|ies|ying)|respon\w+|answer\w*|speak\w*|talk\w*|writ(?:e|ing)|chat\w*"
-    r"|communicat\w+|continu\w+|conversation|e-?mails?|messages?|support|help|correspond\w+"
-    r"|notifications?|keep (?:it|this|things)|do this|carry on)\b"
+    r"\b(?:repl(?:y|ies|ying)|respon\w+|answer\w*|speak\w*|spoke|wrote|talk\w*|writ(?:e|ing)"
+    r"|chat\w*|communicat\w+|continu\w+|conversation|e-?mails?|messages?|support|help"
+    r"|correspond\w+|notifications?|keep (?:it|this|things|to)|explain (?:it|this|that|things)"
+    r"|do this|carry on)\b"
 )
 _WANTED = (
-    r"\b(?:please|pls|appreciate|would (?:like|love)|want|need|mind|(?:possible|ok|okay"
+    r"\b(?:please|pls|make sure|appreciate|would (?:like|love)|want|need|mind|(?:possible|ok|okay"
     r"|alright) (?:to|if)|any chance|(?:can|could|would) (?:you|u|we|i)|let'?s)\b|^(?:just )?"
     r"(?:keep|talk|send|answer|reply|respond)\b"
 )
@@ -128,15 +140,15 @@ _NOT_TALKING = (
     r"\b(?:translat\w+|say|word|learn\w*|stud\w+|teach\w*|practi[cs]\w+|improv\w+|class\w*"
     r"|lessons?|course|order\w*|eat\w*|cook\w*|food|dinner|cuisine|watch\w*|subtitles|songs?|poem"
     r"|essay|story|letter|article|books?|names?|degree|grades?)\b|\b(?:write|draft|compose) "
-    r"(?:me )?(?:an?|some|\d+) |\bmy §|\bthe §|\b(?:am|are) (?:\w+ )?§|§ is (?:the )?only"
+    r"(?:me )?(?:an?|some|\d+) |\bmy §|\bthe §|\b(?:am|are) (?!in )(?:\w+ )?§|§ is (?:the )?only"
 )
 _LANGUAGE = (
     Frame(
         rf"\b(?P<v>{LANGUAGE}){COMPLETE}",
         cue=(
             rf"^(?=.*{_TALKING})(?=.*(?:{_WANTED}|{_HABIT})).*\b(?:in|to|use|using"
-            rf"|speak(?<!you speak)|speaking) §|^(?=.*{_HABIT})(?:.*\b(?:i|me|my)\b|(?:\w+ )?§"
-            r"(?: \w+){0,4}$)"
+            rf"|speak(?<!you speak)|speaking|spoke|used) §|^(?=.*{_HABIT})(?:.*\b(?:i|me|my)\b"
+            r"|(?:\w+ )?§(?: \w+){0,4}$)"
         ),
         veto=_NOT_TALKING,
     ),
@@ -149,8 +161,9 @@ _STREET = (
 )
 _ELSEWHERE = (
     r"\b(?:work\w*|office|store|shop|branch|warehouse|hotel|billing|returns?|label|gift|pick\w*"
-    r"|meet\w*|staying|visiting|driver|courier|(?<!be )(?:delivered|shipped|sent)|went|left|lived"
-    r"|from|moving|buy\w*|rent\w*|sell\w*|your|e-?mail)\b.*§"
+    r"|meet\w*|staying|visiting|driver|courier|(?:is|are|been|got|you|they|driver|it) (?:\w+ )?"
+    r"(?<!be )(?:delivered|shipped|sent)|^(?:delivered|shipped|sent)|went|left|lived|from(?! now)"
+    r"|moving|buy\w*|rent\w*|sell\w*|your|e-?mail)\b.*§"
 )
 _ADDRESS = (
     Frame(
@@ -208,8 +221,9 @@ _ORDER = (
             r"(?:#|\b(?:number|no|id|ref|reference)\b.{0,24}|\border\b.{0,40}\bis "
             r"|\borders?\b.{0,40}(?:\(|: ?)|\b(?:cancel|return|track|check|find|refund|about"
             r"|regarding|re:?|(?:update|status|news|check\w*|up|on|problem|issue|help|wrong"
-            r"|happened|waiting) (?:on|of|for|with|to)|where is|look up|(?:items?|things?|parts?) "
-            r"(?:from|in|of)) |^(?:(?:it|that|the other|the \w+ one|other one) )?is )§"
+            r"|happened|waiting) (?:on|of|for|with|to)|where is|look up|(?:parcel|package|delivery"
+            r"|refund|invoice) for|(?:items?|things?|parts?) (?:from|in|of)) |^"
+            r"(?:(?:it|that|the other|the \w+ one|other one) )?is )§"
         ),
         veto=_OTHER_NUMBER,
         topic=r"(?<!\bin )\b(?:orders?|ordered|purchased?|receipt|bought)\b",

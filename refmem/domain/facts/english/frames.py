@@ -63,14 +63,14 @@ _NAME = (
         needs="call| me as",
     ),
     Frame(
-        rf"(?:{_I}(?:go by|(?:prefer|like) (?:to be|being) (?:called|addressed as|known as))"
-        rf"|{_I_AM}(?:called|named|known as)|{_I_DID}changed my name to|{_CHANGE} my name to) "
-        rf"{_REST}",
+        rf"(?:{_I}(?:go by(?: my \w+ name,?)?|(?:would )?(?:prefer|like|want) (?:to be"
+        rf"|being) (?:called|addressed as|known as))|{_I_AM}(?:called|named|known as)|"
+        rf"{_I_DID}changed my name to|{_CHANGE} my name to) {_REST}",
         announced_name,
         needs="go by|called|name|known|addressed",
     ),
     Frame(rf"(?:{_OPENS}|{_GREETING})i am (?:actually )?{_REST}", bare_name, needs="i am"),
-    Frame(rf"{_I_AM}{_REST}", known_name, needs="i am|i m |we are"),
+    Frame(rf"{_I_AM}{_REST}", full_name, needs="i am|i m |we are"),
     Frame(rf"{_OPENS}(?:first |my )name {_REST}", bare_name, needs="name"),
     Frame(
         rf"(?:{_GREETING}(?:this|it) is|^this is(?= (?:{_WORD} ){{1,3}}(?:from|here|speaking"
@@ -92,12 +92,12 @@ _NAME = (
     Frame(
         rf"{_OPENS}(?:this is )?(?=(?:{_WORD} ){{1,3}}{_PRESENT}){_REST}",
         full_name,
-        needs="here|ing |this side",
+        needs="here|ing|this side",
     ),
     Frame(
         rf"{_GREETING}(?={_WORD} (?:from {_WORD} )?{_PRESENT}){_REST}",
         bare_name,
-        needs="here|ing |this side",
+        needs="here|ing|this side",
     ),
     Frame(
         rf"(?:^|{_GREETING})(?={_WORD} {_WORD}(?:,| -) (?:\w+ )?(?:order|booking|member|account"
@@ -260,8 +260,8 @@ _ADDRESS = (
         place,
     ),
     Frame(
-        rf"(?:{_I_AM}(?:over )?at|{_MY}(?:new )?(?:home|house|place|apartment|flat) is(?: at"
-        rf"| on)?) {_REST}",
+        rf"(?:{_I_AM}(?:over )?at(?: number)?|{_MY}(?:new )?(?:home|house|place|apartment"
+        rf"|flat) is(?: at| on)?) {_REST}",
         street_address,
     ),
     Frame(rf"{_OPENS}(?P<v>\d[^.!?\n]{{4,80}}?) is my {_HOME}{{0,2}}address\b", street_address),
@@ -281,7 +281,10 @@ _PAY = (
     r"(?:pay(?:ing)?|check(?:ing)? ?out|be (?:billed|charged))(?: for (?:\w+ )?\w+| everything"
     r"| my \w+| online)?"
 )
-_PREFER = rf"{_I}(?:would )?{_ADVERBS}(?:prefer|rather|(?<!would )(?:like|love))(?: it if you| to)?"
+_PREFER = (
+    rf"{_I}(?:would )?{_ADVERBS}(?:prefer|rather|sooner|(?<!would )(?:like|love))(?: it if you"
+    r"| to)?"
+)
 _BEST = r"(?:(?:preferred|default|usual|favou?rite|go-to|main|primary|new) )"
 _WAY_TO_PAY = (
     r"(?:payment(?: method| option| preference| type)?|(?:way|method|form) (?:to pay|of pay\w+))"
@@ -383,7 +386,10 @@ def _numbered(nouns: str) -> tuple[Frame, ...]:
             rf"(?:{_NUMBER}| ?#)(?:{_BETWEEN})?(?P<v>{CODES})",
             presupposed=True,
         ),
-        Frame(rf"\b(?P<v>{CODE}) is (?:my|the) (?:{nouns})\b(?! total)"),
+        Frame(
+            rf"\b(?P<v>{CODES})(?:[ ,-]+(?:that|which))? (?:is|are) (?:my|the) (?:{nouns})s?\b"
+            r"(?! total)"
+        ),
     )
 
 
