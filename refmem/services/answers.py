@@ -43,9 +43,12 @@ async def put(
     cached = CachedAnswer(id, tidied(question), answer, now + ttl, vector)
     await engine.store.put_answer(scope, bucket, cached, MAX_ANSWERS, now)
 
-    since = await engine.store.changes(scope, position, shelves.PAGE)
-    if since.fence != fence or since.dropped or since.more:
-        await engine.store.drop_answers(scope)
+    try:
+        since = await engine.store.changes(scope, position, shelves.PAGE)
+        if since.fence != fence or since.dropped or since.more:
+            await engine.store.drop_answers(scope)
+    except Unavailable as outage:
+        raise Unavailable(str(outage), maybe_applied=True) from None
 
 
 async def _is_deleting(engine: Engine, scope: Scope) -> bool:
