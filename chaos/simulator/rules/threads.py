@@ -118,7 +118,8 @@ def _steady(history: History, op: Op) -> Broken:
     *_, first, call = op, op, *mine[: mine.index(op)]
     if (first.kind, first.outcome, call.kind, call.outcome) != ("context", "ok", "add", "ok"):
         return
-    if first.result.degraded or op.stored[-1] != [*first.stored[-1], *call.about.split()]:
+    extended = [[*log, *call.about.split()] for log in first.stored[-1:]]
+    if first.result.degraded or op.stored[-1] not in extended:
         return
     upset = history.failed_over(0, op.end) or any(
         each.overlaps(first.start, op.end)
