@@ -1,156 +1,24 @@
 """The usual ways to state a fact about oneself in English. grammar.py explains frames."""
 
+from refmem.domain.facts.english.introductions import NAME, SURNAME
+from refmem.domain.facts.english.parts import (
+    ADVERBS,
+    ASK,
+    CHANGE,
+    FROM,
+    I_AM,
+    I_DID,
+    IS,
+    MY,
+    OPENS,
+    REST,
+    SUBJECT,
+    WORD,
+)
 from refmem.domain.facts.grammar import Frame
-from refmem.domain.facts.names import announced_name, bare_name, full_name, known_name, signature
 from refmem.domain.facts.orders import CODE, CODES
 from refmem.domain.facts.places import named_place, place, street_address
 from refmem.domain.facts.vocabulary import COMPLETE, LANGUAGE, METHOD, PLAIN_TIER, TIER
-
-_ADVERBS = (
-    r"(?:(?:also|still|now|just|already|actually|currently|recently|finally|really|definitely"
-    r"|officially|always|usually|normally|generally|typically|mostly|mainly|only|ever|often"
-    r"|honestly|much|strongly|both|since|indeed|in fact|literally|probably|maybe|do|tend to"
-    r"|happen to) ){0,3}"
-)
-_OPENS = (
-    r"(?:^|(?<=[,.!?;:\n(。-]) ?|\b(?:and|but|so|hi|hello|hey|yes|yeah|ok|btw|fyi|also|please"
-    r"|pls) )"
-)
-_I = rf"(?:\b(?:i|we) |{_OPENS}){_ADVERBS}"  # the subject is often left out: "just moved to Leeds"
-_I_AM = (
-    rf"(?:\b(?:i|we) {_ADVERBS}(?:am|are|m|(?:might|may|should|happen to) be)|{_OPENS}am) "
-    rf"{_ADVERBS}"
-)
-_I_DID = rf"{_I}(?:have )?{_ADVERBS}"
-_MY = r"\b(?:my|our) "
-_IS = (
-    rf"(?: (?:{_ADVERBS}is|should be|would be|has (?:been )?changed to|changed to):? | ?[:=] ?| - "
-    rf"|\? (?:it is )?(?=\w+(?: \w+)?\W*$)){_ADVERBS}"
-)
-_REST = r'"?(?=(?P<v>(?s:.){1,140}))'
-_GREETING = (
-    r"\b(?:hi|hello|hey|hiya|yo|howdy|greetings|morning|afternoon|evening)(?: there| again"
-    r"| team)?[,.! -]{1,3}"
-)
-_BRIEF = r"(?=(?s:.){0,300}$)"  # "Name: …" in a long text is a pasted form, and anyone's
-_FROM = r"(?:from [^,.!?\n]{1,40}? )?"
-_STANDING = r"(?:from now on|going forward|in (?:the )?future|always|by default|every time)"
-_ASK = (
-    rf"(?:{_OPENS}|\b(?:(?:can|could|would|will) (?:you|u|we)|you (?:can|may|should)|you to|let'?s"
-    rf"|(?:mind if|if|chance|maybe) (?:you|we) (?:could |can )?|{_STANDING}) ?)(?:(?:please|just"
-    r"|always|only|kindly) ){0,2}"
-)
-_CHANGE = (
-    rf"(?:{_ASK}|{_I_DID}(?:(?:want|need|would like) to )?|\bcan i )(?:chang|updat|set|switch"
-    r"|correct)(?:ed?)?"
-)
-
-_WORD = r"[^\s,.!?]{1,30}"
-_PRESENT = r"(?:here|speaking|writing|calling|checking in|following up|reaching out|this side)\b"
-_NAME = (
-    Frame(
-        rf"(?:{_MY}|(?:^|{_GREETING}|btw,? |- )the |{_OPENS}{_BRIEF})(?:(?:full|first|real|legal"
-        rf"|preferred|new|given|customer|contact) )?(?:nick)?name{_IS}(?:not \w+,? (?:it is"
-        rf"|but) )?{_REST}",
-        announced_name,
-        needs="name",
-    ),
-    Frame(
-        rf"(?:{_ASK}|\b(?:people|friends|everyone|everybody|they|free to|i (?:would )?(?:prefer"
-        rf"|rather|like|want)(?: that| if| it if)? you(?: to)?) |\bjust ){_ADVERBS}(?:calls? me|"
-        rf"(?:address|refer to|knows?) me as) {_REST}",
-        announced_name,
-        needs="call| me as",
-    ),
-    Frame(
-        rf"(?:{_I}(?:go by(?: my \w+ name,?)?|(?:would )?(?:prefer|like|want) (?:to be"
-        rf"|being) (?:called|addressed as|known as))|{_I_AM}(?:called|named|known as)|"
-        rf"{_I_DID}changed my name to|{_CHANGE} my name to) {_REST}",
-        announced_name,
-        needs="go by|called|name|known|addressed",
-    ),
-    Frame(rf"(?:{_OPENS}|{_GREETING})i am (?:actually )?{_REST}", bare_name, needs="i am"),
-    Frame(rf"{_I_AM}{_REST}", full_name, needs="i am|i m |we are"),
-    Frame(rf"{_OPENS}(?:first |my )name {_REST}", bare_name, needs="name"),
-    Frame(
-        rf"(?:{_GREETING}(?:this|it) is|^this is(?= (?:{_WORD} ){{1,3}}(?:from|here|speaking"
-        rf"|calling)\b)|\byou are (?:speaking|talking|chatting) (?:with|to)) {_REST}",
-        bare_name,
-        needs="is |you are",
-    ),
-    Frame(
-        rf"(?:^|[.!?] |sorry,? |no,? |actually,? )(?:this|it) is (?:me,? )?{_REST}",
-        known_name,
-        needs="is ",
-    ),
-    Frame(
-        rf"(?:^this is|\byou have(?: got)?(?= (?:{_WORD} ){{1,3}}(?:here|on the line))) {_REST}",
-        full_name,
-        needs="this is|you have",
-    ),
-    Frame(rf"^(?:this|it) is (?={_WORD} (?:again\b|{_PRESENT})){_REST}", bare_name, needs="is "),
-    Frame(
-        rf"{_OPENS}(?:this is )?(?=(?:{_WORD} ){{1,3}}{_PRESENT}){_REST}",
-        full_name,
-        needs="here|ing|this side",
-    ),
-    Frame(
-        rf"{_GREETING}(?={_WORD} (?:from {_WORD} )?{_PRESENT}){_REST}",
-        bare_name,
-        needs="here|ing|this side",
-    ),
-    Frame(
-        rf"(?:^|{_GREETING})(?={_WORD} {_WORD}(?:,| -) (?:\w+ )?(?:order|booking|member|account"
-        rf"|customer)\b){_REST}",
-        full_name,
-        needs="order|booking|member|account|customer",
-    ),
-    Frame(
-        rf"(?:\bintroduce myself[:,. -]+|{_OPENS}myself |\bi am (?:the|a|your) (?:account holder"
-        r"|customer|buyer|owner|cardholder), |\bname (?:on|for) (?:the|my) (?:account|profile)"
-        rf"{_IS}){_REST}",
-        bare_name,
-        needs="myself|name|i am",
-    ),
-    Frame(
-        r"\bmy (?:full |nick)?name\b[^.!?\n]{0,50}?(?:[:,](?! (?:is|it|should|if|in case|for)\b)"
-        r"|(?:[,.?] it)? is(?: now)?| should (?:be|say|read)) (?=(?P<v>(?s:.){1,60}))",
-        full_name,
-        needs="name",
-    ),
-    Frame(
-        rf"\b(?:under|for|is) (?=(?:{_WORD},? ){{1,3}}[(-]? ?(?:that|which) is me\b){_REST}",
-        bare_name,
-        needs="is me",
-    ),
-    Frame(
-        rf"^(?:this|it) is (?={_WORD}, (?:we|i) (?:just )?(?:spoke|talked|called|wrote|chatted"
-        rf"|ordered|placed|e-?mailed)){_REST}",
-        bare_name,
-        needs="is ",
-    ),
-    Frame(
-        rf"\bmy name (?:wrong\w*|incorrectly)[,.! -]+it is {_REST}", announced_name, needs="name"
-    ),
-    Frame(rf"\bmy nickname,? {_REST}", bare_name, needs="name"),
-    Frame(rf"\bi prefer (?={_WORD} to {_WORD}$){_REST}", known_name, needs="prefer"),
-    Frame(
-        rf"{_OPENS}(?P<v>{_WORD}(?: {_WORD})?) is my name{COMPLETE}",
-        announced_name,
-        needs="name",
-    ),
-    Frame(
-        r"(?:\b(?:regards|sincerely|best wishes|yours(?: \w+ly)?|signed),?\s|\b(?:cheers|best"
-        r"|thanks|thank you|thx)(?: [a-z ]{1,20})?[,.!]?\n|[.!?]\s[-~]+ ?)(?P<v>[^\n]{2,40})$",
-        signature,
-        needs="\n|regards|sincerely|wishes|yours|signed|-|~",
-    ),
-)
-_SURNAME = (
-    Frame(
-        rf"(?:{_MY}|{_OPENS}{_BRIEF})(?:last |family |sur)name(?:{_IS}| ){_REST}", announced_name
-    ),
-)
 
 _RANK = r"(?:status|tier|level|membership|plan|subscription)"
 _PERSON = r"(?:member|subscriber|card ?holder|fl[yi]er)s?"
@@ -176,54 +44,55 @@ _LAPSED = (
     r"|gone))"
 )
 _TIER = (
-    Frame(rf"{_I_AM}(?:(?:on|in|at|back to|up to|down to) (?:the |your |a )?|{_A}){_RANKED}"),
-    Frame(rf"{_I_AM}an? member (?:of|at|in|with) (?:the |your )?(?P<v>{PLAIN_TIER})\b"),
+    Frame(rf"{I_AM}(?:(?:on|in|at|back to|up to|down to) (?:the |your |a )?|{_A}){_RANKED}"),
+    Frame(rf"{I_AM}an? member (?:of|at|in|with) (?:the |your )?(?P<v>{PLAIN_TIER})\b"),
     Frame(
         rf"\b(?:i am|my name is|this is) [^,.!?\n]{{1,30}}(?:,| and) (?=an? |\w+ member){_A}"
         rf"{_RANKED}"
     ),
     Frame(
-        rf"{_I_DID}(?:became|become|reached|hit|made|earned|achieved|(?<=have )been) {_A}{_RANKED}"
+        rf"{I_DID}(?:became|become|reached|hit|made|earned|achieved|(?<=have )been) {_A}{_RANKED}"
     ),
     Frame(
-        rf"{_I_DID}(?:have|hold|got|bought|joined|renewed|(?:signed up|pay) for|subscribed? to) "
+        rf"{I_DID}(?:have|hold|got|bought|joined|renewed|(?:signed up|pay) for|subscribed? to) "
         rf"(?:an? |the |your )?(?:{_HELD}|(?P<w>{PLAIN_TIER})(?: card| account| club| program\w*)?"
         r"(?=[,.!]|$| now))"
     ),
     Frame(
-        rf"(?:{_I_DID}(?:was |got |been )?{_ADVERBS}{_MOVED}(?: my \w+)?|\b{_MOVED} me"
-        rf"|{_MY}{_STANDING_IN}(?:{_RANK}|account) (?:was |got |has (?:been )?)?{_ADVERBS}"
-        rf"{_MOVED}) (?:up |down |back )?{_FROM}to (?:the |a )?{_RANKED}"
+        rf"(?:{I_DID}(?:was |got |been )?{ADVERBS}{_MOVED}(?: my \w+)?|\b{_MOVED} me"
+        rf"|{MY}{_STANDING_IN}(?:{_RANK}|account) (?:was |got |has (?:been )?)?{ADVERBS}"
+        rf"{_MOVED}) (?:up |down |back )?{FROM}to (?:the |a )?{_RANKED}"
     ),
     Frame(
-        rf"(?:{_MY}|{_OPENS}(?=member|tier|loyalty|status|plan|account|subscription|current))"
-        rf"{_STANDING_IN}(?:{_RANK}|account)(?: with you)?{_IS}(?:an? |the )?(?P<v>{TIER})"
+        rf"(?:{MY}|{OPENS}(?=member|tier|loyalty|status|plan|account|subscription|current))"
+        rf"{_STANDING_IN}(?:{_RANK}|account)(?: with you)?{IS}(?:an? |the )?(?P<v>{TIER})"
         rf"(?: {_RANK}| {_PERSON})?{COMPLETE}"
     ),
-    Frame(rf"(?:\bas|{_OPENS}being) (?=an? |one of|your ){_A}{_RANKED}", presupposed=True),
+    Frame(rf"(?:\bas|{OPENS}being) (?=an? |one of|your ){_A}{_RANKED}", presupposed=True),
     Frame(
         rf"\bas (?:someone|somebody|a \w+) (?:with|who (?:has|holds)) (?:an? )?{_HELD}",
         presupposed=True,
     ),
-    Frame(rf"{_MY}(?:current |new )?{_HELD}(?! (?:has |just )*{_LAPSED})", presupposed=True),
-    Frame(rf"{_OPENS}{_A}{_RANKED} (?:here|speaking|since \d+)\b"),
+    Frame(rf"{MY}(?:current |new )?{_HELD}(?! (?:has |just )*{_LAPSED})", presupposed=True),
+    Frame(rf"{OPENS}{_A}{_RANKED} (?:here|speaking|since \d+)\b"),
     Frame(
         rf"(?:^|\b(?:i am|no),? )not (?:an? )?{TIER}(?: member)?(?: anymore)?[,; -]+(?:but )?{_A}"
         rf"{_RANKED}"
     ),
     Frame(rf"\bi (?:was|used to be) (?:an? )?{TIER}\b[^.!?\n]{{0,30}}? now {_A}{_RANKED}"),
-    Frame(rf"{_I_AM}no longer (?:on |in )?(?:an? |the )?(?P<v>{TIER}|member)\b", ends=True),
+    Frame(rf"{I_AM}no longer (?:on |in )?(?:an? |the )?(?P<v>{TIER}|member)\b", ends=True),
     Frame(
-        rf"(?:{_I_AM}not|{_I}do not have) (?:on |in )?(?:an? |the |my )?(?P<v>{TIER}|member)"
+        rf"(?:{I_AM}not|{SUBJECT}do not have) (?:on |in )?(?:an? |the |my )?(?P<v>{TIER}|member)"
         r"(?:[ -]\w+){0,2} any ?(?:more|longer)\b",
         ends=True,
     ),
     Frame(
-        rf"(?:{_I_DID}(?:lost|cancell?ed|gave up|ended)|{_I}no longer (?:have|hold)) (?:my |an? )?"
+        rf"(?:{I_DID}(?:lost|cancell?ed|gave up|ended)|{SUBJECT}no longer (?:have|hold)) (?:my "
+        r"|an? )?"
         rf"(?P<v>{TIER}(?= {_RANK})|{PLAIN_TIER}{COMPLETE}|membership{COMPLETE})",
         ends=True,
     ),
-    Frame(rf"{_MY}(?P<v>{TIER}|membership)(?: {_RANK})? (?:has )?{_ADVERBS}{_LAPSED}", ends=True),
+    Frame(rf"{MY}(?P<v>{TIER}|membership)(?: {_RANK})? (?:has )?{ADVERBS}{_LAPSED}", ends=True),
 )
 
 _HOME = r"(?:(?:new|current|home|shipping|delivery|mailing|postal|street|default|correct|updated) )"
@@ -234,40 +103,41 @@ _SEND = (
 )
 _ADDRESS = (
     Frame(
-        rf"(?:{_MY}{_HOME}{{0,2}}|{_OPENS}(?:the )?{_HOME}{{1,2}}|{_OPENS}(?=address ?:"
-        rf"|address is \d))address(?: now| on file)?(?:{_IS}|,? (?:it is |to )?(?=\d)){_REST}",
+        rf"(?:{MY}{_HOME}{{0,2}}|{OPENS}(?:the )?{_HOME}{{1,2}}|{OPENS}(?=address ?:"
+        rf"|address is \d))address(?: now| on file)?(?:{IS}|,? (?:it is |to )?(?=\d)){REST}",
         named_place,
     ),
-    Frame(rf"{_CHANGE} (?:my|the) {_HOME}{{0,2}}address {_FROM}to:? {_REST}", named_place),
+    Frame(rf"{CHANGE} (?:my|the) {_HOME}{{0,2}}address {FROM}to:? {REST}", named_place),
     Frame(
-        rf"(?:{_I}(?:live|reside)|(?:{_I_AM}(?:an? [\w -]{{1,30}}? )?|{_I_DID}been |^)(?:living"
-        rf"|based|residing|located)) {_ADVERBS}(?:(?:over|out|up|down|here|alone|right"
-        rf"|with my \w+) )?(?:in|near|outside(?: of)?|(?<=based )out of) {_REST}",
+        rf"(?:{SUBJECT}(?:live|reside)|(?:{I_AM}(?:an? [\w -]{{1,30}}? )?|{I_DID}been |^)(?:living"
+        rf"|based|residing|located)) {ADVERBS}(?:(?:over|out|up|down|here|alone|right"
+        rf"|with my \w+) )?(?:in|near|outside(?: of)?|(?<=based )out of) {REST}",
         place,
     ),
     Frame(
-        rf"(?:{_I_AM}an? resident (?:of|in)|{_I_DID}settled in|\bi have lived in|(?:{_MY}"
-        rf"|{_OPENS})home is(?: in)?|\bi call(?= (?:{_WORD} ){{1,3}}home\b)) {_REST}",
+        rf"(?:{I_AM}an? resident (?:of|in)|{I_DID}settled in|\bi have lived in|(?:{MY}"
+        rf"|{OPENS})home is(?: in)?|\bi call(?= (?:{WORD} ){{1,3}}home\b)) {REST}",
         named_place,
     ),
     Frame(
-        rf"(?:{_I}(?:live|reside)|(?:{_I_AM}|{_I_DID}been )(?:living|based|residing|located)) "
-        rf"{_ADVERBS}(?:over )?(?:at|on) {_REST}",
+        rf"(?:{SUBJECT}(?:live|reside)|(?:{I_AM}|{I_DID}been )(?:living|based|residing|located)) "
+        rf"{ADVERBS}(?:over )?(?:at|on) {REST}",
         named_place,
     ),
     Frame(
-        rf"{_I_DID}(?:moved|relocated) (?:house |home |back |over |out )?{_FROM}(?:in)?to {_REST}",
+        rf"{I_DID}(?:moved|relocated) (?:house |home |back |over |out )?{FROM}(?:in)?to {REST}",
         place,
     ),
     Frame(
-        rf"(?:{_I_AM}(?:over )?at(?: number)?|{_MY}(?:new )?(?:home|house|place|apartment"
-        rf"|flat) is(?: at| on)?) {_REST}",
+        rf"(?:{I_AM}(?:over )?at(?: number)?|{MY}(?:new )?(?:home|house|place|apartment"
+        rf"|flat) is(?: at| on)?) {REST}",
         street_address,
     ),
-    Frame(rf"{_OPENS}(?P<v>\d[^.!?\n]{{4,80}}?) is my {_HOME}{{0,2}}address\b", street_address),
-    Frame(rf"{_ASK}{_SEND}{_REST}", street_address, guess=True),
+    Frame(rf"{OPENS}(?P<v>\d[^.!?\n]{{4,80}}?) is my {_HOME}{{0,2}}address\b", street_address),
+    Frame(rf"{ASK}{_SEND}{REST}", street_address, guess=True),
     Frame(
-        rf"(?:{_I}no longer live|{_I}do not live(?=[^.!?]{{1,60}} any ?more)) (?:at|in|on) {_REST}",
+        rf"(?:{SUBJECT}no longer live|{SUBJECT}do not live(?=[^.!?]{{1,60}} any ?more)) (?:at|in"
+        rf"|on) {REST}",
         place,
         ends=True,
     ),
@@ -282,7 +152,7 @@ _PAY = (
     r"| my \w+| online)?"
 )
 _PREFER = (
-    rf"{_I}(?:would )?{_ADVERBS}(?:prefer|rather|sooner|(?<!would )(?:like|love))(?: it if you"
+    rf"{SUBJECT}(?:would )?{ADVERBS}(?:prefer|rather|sooner|(?<!would )(?:like|love))(?: it if you"
     r"| to)?"
 )
 _BEST = r"(?:(?:preferred|default|usual|favou?rite|go-to|main|primary|new) )"
@@ -291,27 +161,27 @@ _WAY_TO_PAY = (
 )
 _PAYMENT = (
     Frame(
-        rf"(?:{_PREFER} |\b(?:i|we) {_ADVERBS}|{_OPENS}(?:always|usually|only) ){_PAY} {_ADVERBS}"
+        rf"(?:{_PREFER} |\b(?:i|we) {ADVERBS}|{OPENS}(?:always|usually|only) ){_PAY} {ADVERBS}"
         rf"{_BY}"
     ),
     Frame(
-        rf"(?:{_PREFER}(?: use| using)?|\b(?:i|we) {_ADVERBS}use|{_I_DID}switched (?:over )?"
-        rf"{_FROM}to) {_BY}"
+        rf"(?:{_PREFER}(?: use| using)?|\b(?:i|we) {ADVERBS}use|{I_DID}switched (?:over )?"
+        rf"{FROM}to) {_BY}"
     ),
-    Frame(rf"(?:{_MY}|{_OPENS}){_BEST}?{_WAY_TO_PAY}(?: of choice)?{_IS}{_BY}"),
-    Frame(rf"{_CHANGE} my {_BEST}?{_WAY_TO_PAY} {_FROM}to {_BY}"),
+    Frame(rf"(?:{MY}|{OPENS}){_BEST}?{_WAY_TO_PAY}(?: of choice)?{IS}{_BY}"),
+    Frame(rf"{CHANGE} my {_BEST}?{_WAY_TO_PAY} {FROM}to {_BY}"),
     Frame(
-        rf"(?:{_OPENS}|\b(?:set|make|use|keep) ){_BY} (?:is |as )?{_ADVERBS}"
+        rf"(?:{OPENS}|\b(?:set|make|use|keep) ){_BY} (?:is |as )?{ADVERBS}"
         rf"(?:my (?:{_BEST}?{_WAY_TO_PAY}|(?:default|preference|go-to)\b)|(?:works )?(?:best"
         r"|easiest|better) for me|how i (?:\w+ ){0,2}pay|what i (?:\w+ )?(?:use|prefer))"
     ),
     Frame(
-        rf"(?:{_ASK}|\b(?:i|we) (?:will|want to|would like to|am) (?:be |always )?)(?:{_PAY}|use"
+        rf"(?:{ASK}|\b(?:i|we) (?:will|want to|would like to|am) (?:be |always )?)(?:{_PAY}|use"
         rf"|charge(?: it| me| everything)?(?: to)?|bill(?: me)?|put (?:it|everything)) {_BY}",
         guess=True,
     ),
     Frame(
-        rf"{_I}(?:no longer|do not(?=[^.!?]{{1,40}} any ?more)|(?:have )?stopped) (?:use|using"
+        rf"{SUBJECT}(?:no longer|do not(?=[^.!?]{{1,40}} any ?more)|(?:have )?stopped) (?:use|using"
         rf"|{_PAY}) {_BY}",
         ends=True,
     ),
@@ -334,29 +204,29 @@ _MY_LANGUAGE = (
 )
 _LANGUAGE = (
     Frame(
-        rf"{_ASK}(?:{_TALK}|(?:send|keep|write|give)(?: me)? {_REPLIES}|do this) {_ADVERBS}in "
+        rf"{ASK}(?:{_TALK}|(?:send|keep|write|give)(?: me)? {_REPLIES}|do this) {ADVERBS}in "
         rf"{_TONGUE}"
     ),
     Frame(
-        rf"{_ASK}(?:(?<!can you )speak|write|talk|use|stick (?:to|with)|(?:switch|change) (?:back "
-        rf"|over )?{_FROM}to) {_ADVERBS}{_TONGUE}"
+        rf"{ASK}(?:(?<!can you )speak|write|talk|use|stick (?:to|with)|(?:switch|change) (?:back "
+        rf"|over )?{FROM}to) {ADVERBS}{_TONGUE}"
     ),
     Frame(
-        rf"(?:{_PREFER}|{_I}(?:would like|want|need)(?: to)?) (?:(?:(?:that )?you )?{_TALK} "
+        rf"(?:{_PREFER}|{SUBJECT}(?:would like|want|need)(?: to)?) (?:(?:(?:that )?you )?{_TALK} "
         rf"|(?:get |receive )?{_REPLIES} |be \w+ed (?:to )?)(?:in )?{_TONGUE}"
     ),
     Frame(
-        rf"(?:{_I}(?:would )?{_ADVERBS}prefer(?: to use| using)?|\bi (?:can (?=only))?{_ADVERBS}"
-        rf"(?:speak|(?<=only )(?:understand|read))|{_I_AM}(?:more|most) comfortable(?: \w+ing)?"
+        rf"(?:{SUBJECT}(?:would )?{ADVERBS}prefer(?: to use| using)?|\bi (?:can (?=only))?{ADVERBS}"
+        rf"(?:speak|(?<=only )(?:understand|read))|{I_AM}(?:more|most) comfortable(?: \w+ing)?"
         rf"(?: in| with)?) (?:only )?{_TONGUE}"
     ),
-    Frame(rf"{_I_AM}a native (?P<v>{LANGUAGE}) speaker\b"),
+    Frame(rf"{I_AM}a native (?P<v>{LANGUAGE}) speaker\b"),
     Frame(
-        rf"(?:(?:{_MY}|{_OPENS}){_MY_LANGUAGE}{_IS}|{_CHANGE} (?:my|the) {_MY_LANGUAGE} "
-        rf"{_FROM}to ){_TONGUE}"
+        rf"(?:(?:{MY}|{OPENS}){_MY_LANGUAGE}{IS}|{CHANGE} (?:my|the) {_MY_LANGUAGE} "
+        rf"{FROM}to ){_TONGUE}"
     ),
     Frame(
-        rf"{_OPENS}(?:in )?(?P<v>{LANGUAGE})(?:(?: only)?,? (?:please|pls|plz)\b| only{COMPLETE}"
+        rf"{OPENS}(?:in )?(?P<v>{LANGUAGE})(?:(?: only)?,? (?:please|pls|plz)\b| only{COMPLETE}"
         rf"| is my {_MY_LANGUAGE}| (?:is|works|would be) (?:\w+ )?(?:best|better|easier|easiest)"
         r"(?: for me|(?=[.,!]|$)))"
     ),
@@ -375,7 +245,7 @@ _NOT_THE_VERB = (
 
 
 def _numbered(nouns: str) -> tuple[Frame, ...]:
-    noun = rf"(?:{_MY}(?:(?!\w+'s)\w+ )?|{_NOT_THE_VERB}\b)(?:{nouns})s?"
+    noun = rf"(?:{MY}(?:(?!\w+'s)\w+ )?|{_NOT_THE_VERB}\b)(?:{nouns})s?"
     return (
         Frame(
             rf"{noun}(?:{_BETWEEN}|(?=\d))(?:not #?{CODE}[ ,;-]+(?:it is |but )?#?)?(?P<v>{CODES})",
@@ -394,8 +264,8 @@ def _numbered(nouns: str) -> tuple[Frame, ...]:
 
 
 FRAMES = {
-    "name": _NAME,
-    "surname": _SURNAME,
+    "name": NAME,
+    "surname": SURNAME,
     "membership_tier": _TIER,
     "address": _ADDRESS,
     "payment_method": _PAYMENT,
