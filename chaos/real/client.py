@@ -7,23 +7,14 @@ drives both.
 import inspect
 import itertools
 import random
-import time
 from collections.abc import Callable
 from multiprocessing.queues import SimpleQueue
-from pathlib import Path
 from typing import Any
 
 from chaos.real.app import REQUEST
 from chaos.real.history import Call, Change, Contents, History, Mark, Owner, Place, marks_in
+from chaos.real.stopwatch import Stopwatch
 from refmem import Unavailable
-
-_SCHEDSTAT = Path("/proc/thread-self/schedstat")
-_HAS_SCHEDSTAT = _SCHEDSTAT.exists()
-
-
-def queued_seconds() -> float:
-    """How long this thread has stood in line for a CPU, by Linux's count. Elsewhere, 0."""
-    return int(_SCHEDSTAT.read_bytes().split()[1]) / 1e9 if _HAS_SCHEDSTAT else 0.0
 
 
 class Client:
@@ -54,15 +45,16 @@ class Client:
 
     async def call(self, method: Callable[..., Any], *args: Any, **options: Any) -> Any:
         """The answer, or the `Unavailable` that was raised in its place."""
-        queued, started = queued_seconds(), time.monotonic()
+        watch = Stopwatch()
         try:
             answer = method(*args, **options)
             answer = await answer if inspect.isawaitable(answer) else answer
         except Unavailable as outage:
             answer = outage.with_traceback(None)
-        seconds = time.monotonic() - started
-        queued = min(queued_seconds() - queued, seconds)
-        call = Call(method.__name__, started, seconds, queued, _trouble(answer), self._breaker_open)
+        seconds, queued = watch.stop()
+        call = Call(
+            method.__name__, watch.started, seconds, queued, _trouble(answer), self._breaker_open
+        )
         self.history.calls.append(call)
         return answer
 

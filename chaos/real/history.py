@@ -68,7 +68,7 @@ class Call(NamedTuple):
     name: str
     started: float  # in `time.monotonic`, which all processes of a machine share
     seconds: float
-    queued_seconds: float  # the part of `seconds` in which it was ready to run, and had no CPU
+    queued_seconds: float  # the part of `seconds` that is put down to waiting for a CPU
     trouble: str  # "" unless it raised `Unavailable`, was buffered or was degraded
     breaker_open: bool
 

@@ -10,7 +10,7 @@ from chaos.real.history import Call, History
 
 FROZEN_LIMIT_SECONDS = 1.0
 OPEN_LIMIT_SECONDS = 0.010
-_NOISE_SECONDS = 0.1  # A call can wait this long for a thread that has the GIL and no CPU.
+_NOISE_SECONDS = 0.1  # A hypervisor's pauses, which Linux cannot subtract, stay below this.
 _EXAMPLES = 3
 
 
