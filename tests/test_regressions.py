@@ -239,6 +239,7 @@ def test_a_tool_call_does_not_store_an_erased_summary_with_its_frame(process):
     assert "12345" in chat.context().summary
     eraser.erase()
     chat.add(TOOL_CALL)
+    chat.add(TOOL_CALL)  # nor with a second, by which time the process knows the new thread
     assert "12345" not in json.dumps(list(ann.export()))
 
 
@@ -328,11 +329,13 @@ def test_an_add_that_a_clear_overtook_is_not_served_in_an_outage(store, process)
     assert chat.context().turns == []
 
 
-def test_a_tool_loop_is_steady_although_another_process_popped_just_before_it(process):
+@pytest.mark.parametrize("upset", ["a pop elsewhere", "a slow model"])
+def test_a_tool_loop_is_steady_although_the_copy_had_to_go(process, clock, upset):
     (_, ann, chat), (_, _, elsewhere) = process(), process()
     chat.add([user("Where is my order?"), assistant("A reply to take back.")])
-    elsewhere.pop()
+    (elsewhere if upset == "a pop elsewhere" else chat).pop()
     before = chat.context().messages
+    clock.advance(301 if upset == "a slow model" else 0)
     chat.add([TOOL_CALL, {"role": "tool", "tool_call_id": "c", "content": "On its way."}])
     ann.remember("Is a VIP", pinned=True)
     assert chat.context().messages[: len(before)] == before

@@ -140,7 +140,7 @@ class History:
                 last = max((write.settled for write in writes), default=0)
                 covers = last + self._doubt(said, deletion) < deletion.start
             else:
-                covers = said.word in deletion.takes
+                covers = said.word in deletion.takes and not self._freed(said, deletion)
             if covers and self.holds(deletion, read):
                 swept_later = as_record and deletion.kind in ("pop", "clear")
                 if not swept_later or self.healed < read.start or self.finished(deletion, read):
@@ -208,6 +208,14 @@ class History:
                 reaches = deletion.kind == "erase" or (in_thread and deletion.key == said.key)
             if reaches:
                 yield deletion
+
+    def _freed(self, said: Statement, deletion: Op) -> bool:
+        """An erase frees an add's id (L2), so a retry after it may be taken for a new message."""
+        return any(
+            each.kind == "erase" and deletion.start < each.start < write.end
+            for each in self._deletions_of(said, as_record=False)
+            for write in said.writes[1:]
+        )
 
     def _doubt(self, said: Statement, deletion: Op) -> int:
         """Where the store did not see both in order, only the machines' clocks can order them."""

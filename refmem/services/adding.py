@@ -53,10 +53,11 @@ async def add(
     name = engine.runtime.token() if id is None else _name(key, id, checked)
 
     deletions = engine.cache.deletions
-    view: views.View | None = engine.cache.get(key)
-    if view is None or touch.now >= view.usable_until:
+    view: views.View = engine.cache.get(key) or views.blank(engine)
+    built, seen = view.built, view.cursor  # however long the model took to answer that context
+    if touch.now >= view.usable_until:
         view = views.blank(engine)
-    built, first = view.built, view.cursor.seq + 1 if view.cursor else 1
+    first = view.cursor.seq + 1 if view.cursor else 1
     entries = tuple(
         Entry(
             f"{name}.{n}",
@@ -87,8 +88,8 @@ async def add(
         jobs += (summary,)
     summarised = policy.summarize_at is not None
     batch = Batch(entries, policy.max_log_messages, episodes, jobs, None, summarised)
-    if calls_tool and built and view.cursor:
-        batch = batch._replace(frame=built.frame, framed_in=view.cursor.incarnation)
+    if calls_tool and built and seen:
+        batch = batch._replace(frame=built.frame, framed_in=seen.incarnation)
 
     write = as_write(engine, key, batch, policy)
     degrade = policy.on_outage == "degrade"
@@ -106,8 +107,8 @@ async def add(
     if placed.outcome == "duplicate":
         return Receipt(placed.seq, duplicate=True)
 
-    if view.cursor and view.cursor.incarnation != placed.incarnation:
-        deletions, view = views.gone(engine, key, deletions), views.blank(engine)
+    if seen and seen.incarnation != placed.incarnation:
+        deletions, view, built = views.gone(engine, key, deletions), views.blank(engine), None
         expected = Transcript.of(
             [e._replace(seq=n) for n, e in enumerate(entries, 1)], engine.count
         )
