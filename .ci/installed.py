@@ -12,6 +12,7 @@ ONLY_THE_STANDARD_LIBRARY = """
 import sys
 before = set(sys.modules)
 import refmem
+from refmem import *
 loaded = {name.partition(".")[0] for name in set(sys.modules) - before}
 others = loaded - sys.stdlib_module_names - {"refmem"}
 assert not others, f"import refmem loaded {others}"
@@ -26,7 +27,7 @@ def main(requirement: str) -> None:
         venv.create(folder, with_pip=True, symlinks=True)
 
         def run(program: str, *arguments: str) -> str:
-            command = [Path(folder, "bin", program), *arguments]
+            command = [str(Path(folder, "bin", program)), *arguments]
             return subprocess.check_output(command, cwd=folder, text=True)
 
         run("pip", "install", "--quiet", requirement)

@@ -17,7 +17,7 @@ import refmem
 from benchmarks.redis_chat import conversation
 
 TURNS_PER_ROUND = 10
-IMPORT = "import time; at = time.perf_counter(); import refmem; print(time.perf_counter() - at)"
+IMPORT = "import time; at = time.perf_counter(); {}; print(time.perf_counter() - at)"
 
 
 def turn_seconds(thread: refmem.Thread, rng: random.Random) -> float:
@@ -65,8 +65,10 @@ def main() -> None:
             ratio = statistics.median(long / short for short, long in seconds)
             label = f"in {where}, {'with' if summarize_at else 'no'} summaries"
             print(f"{label:28}{short:12,.0f}{long:12,.0f}{ratio:8.2f}")
-    imports = [float(subprocess.check_output([sys.executable, "-c", IMPORT])) for _ in range(15)]
-    print(f"import refmem: {1000 * statistics.median(imports):.0f} ms")
+    for statement in ("import refmem", "from refmem import Memory", "import asyncio"):
+        command = [sys.executable, "-c", IMPORT.format(statement)]
+        imports = [float(subprocess.check_output(command)) for _ in range(15)]
+        print(f"{statement}: {1000 * statistics.median(imports):.0f} ms")
 
 
 if __name__ == "__main__":

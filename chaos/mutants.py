@@ -63,7 +63,7 @@ class EraseWithoutFence(FakeRedis):
 class PopWithoutTombstone(FakeRedis):
     """Nothing marks a popped message, so a retry of its add brings it back."""
 
-    async def remove(self, key: ThreadKey, *args: Any) -> bool:  # type: ignore[override]
+    async def remove(self, key: ThreadKey, *args: Any) -> bool:
         removed = await super().remove(key, *args)
         self.data.peek(key.scope).tombstones.clear()
         return removed

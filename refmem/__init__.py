@@ -5,17 +5,27 @@ The public interface is the names here, those of `refmem.testing`, `refmem.confo
 `refmem.ports` is provisional, and the rest is internal.
 """
 
-from refmem.api.memory import AsyncMemory, Memory
-from refmem.api.thread import AsyncThread, Thread
-from refmem.api.user import AsyncUser, User
-from refmem.domain.context import Context
-from refmem.domain.errors import BudgetTooSmall, ConfigError, InvalidInput, RefmemError, Unavailable
-from refmem.domain.overflow import is_context_overflow
-from refmem.domain.policy import FactPattern, Limits, Policy
-from refmem.domain.records import Record
-from refmem.services.adding import Receipt
-from refmem.services.deletion import Deletion
-from refmem.services.recall import Recalled
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from refmem.api.memory import AsyncMemory, Memory
+    from refmem.api.thread import AsyncThread, Thread
+    from refmem.api.user import AsyncUser, User
+    from refmem.domain.context import Context
+    from refmem.domain.errors import (
+        BudgetTooSmall,
+        ConfigError,
+        InvalidInput,
+        RefmemError,
+        Unavailable,
+    )
+    from refmem.domain.overflow import is_context_overflow
+    from refmem.domain.policy import FactPattern, Limits, Policy
+    from refmem.domain.records import Record
+    from refmem.services.adding import Receipt
+    from refmem.services.deletion import Deletion
+    from refmem.services.recall import Recalled
 
 __all__ = [
     "AsyncMemory",
@@ -39,3 +49,30 @@ __all__ = [
     "User",
     "is_context_overflow",
 ]
+
+# Each name loads on first use, so a program that opens no memory does not load the engine.
+_HOMES = {
+    "api.memory": "AsyncMemory Memory",
+    "api.thread": "AsyncThread Thread",
+    "api.user": "AsyncUser User",
+    "domain.context": "Context",
+    "domain.errors": "BudgetTooSmall ConfigError InvalidInput RefmemError Unavailable",
+    "domain.overflow": "is_context_overflow",
+    "domain.policy": "FactPattern Limits Policy",
+    "domain.records": "Record",
+    "services.adding": "Receipt",
+    "services.deletion": "Deletion",
+    "services.recall": "Recalled",
+}
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names.split():
+                globals()[name] = found = getattr(import_module(f"refmem.{home}"), name)
+                return found
+        raise AttributeError(f"module 'refmem' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from refmem.domain.errors import MalformedReply
-from refmem.domain.facts import Said, facts_by_rule
+from refmem.domain.facts.rules import facts_by_rule
+from refmem.domain.facts.said import Said
 from refmem.domain.facts.wording import is_chinese, is_order, key_of
 from refmem.domain.identifiers import mask_cards
 from refmem.domain.policy import FactPattern

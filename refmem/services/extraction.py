@@ -5,13 +5,9 @@ from collections.abc import Iterable
 from refmem.domain.catalog import wording
 from refmem.domain.consolidation import absorb, reinforce
 from refmem.domain.errors import MalformedReply
-from refmem.domain.facts import (
-    EXTRACTION_SCHEMA,
-    Said,
-    extraction_request,
-    facts_by_rule,
-    parse_extraction,
-)
+from refmem.domain.facts.model import EXTRACTION_SCHEMA, extraction_request, parse_extraction
+from refmem.domain.facts.rules import facts_by_rule
+from refmem.domain.facts.said import Said
 from refmem.domain.jobs import Job
 from refmem.domain.policy import Policy
 from refmem.domain.records import EPISODE, Fact, Filter, Source, StoredRecord
