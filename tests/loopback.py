@@ -77,6 +77,7 @@ class Loopback:
         self.url = self.root + "/v1"
         self.environment = {
             "OPENAI_BASE_URL": self.url,
+            "OPENAI_API_BASE": self.url,  # LangChain prefers this one
             "OPENAI_API_KEY": KEY,
             "ANTHROPIC_BASE_URL": self.root,
             "ANTHROPIC_API_KEY": KEY,

@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from properties.drivers.table import Finding, Library, table, unexplained
+from properties.verdicts import Finding, Library, table, unexplained
 from refmem import conformance
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -1,8 +1,8 @@
 """How verdicts on other libraries are reached. `python -m properties.drivers` runs them."""
 
-from properties.drivers.table import Finding, Library, table, unexplained
 from properties.mutants.log import IgnoresIds
 from properties.mutants.plain import Plain
+from properties.verdicts import Finding, Library, table, unexplained
 from refmem.conformance import run
 from tests.conformance.test_runner import SmallLog
 
