@@ -341,6 +341,23 @@ def test_a_tool_loop_is_steady_although_the_copy_had_to_go(process, clock, upset
     assert chat.context().messages[: len(before)] == before
 
 
+@pytest.mark.parametrize("during_the_context", [False, True])
+def test_a_tool_loop_is_steady_although_another_thread_has_expired(
+    store, process, clock, during_the_context
+):
+    _, ann, chat = process(ttl=600)
+    ann.thread("old").add(user("Hello."))
+    clock.advance(600)
+    chat.add(user("Where is my order?"))
+    if during_the_context:
+        store.after("read", ann.thread("old").messages)
+    before = chat.context().messages
+    ann.thread("old").messages()
+    chat.add([TOOL_CALL, {"role": "tool", "tool_call_id": "c", "content": "On its way."}])
+    ann.remember("Is a VIP", pinned=True)
+    assert chat.context().messages[: len(before)] == before
+
+
 # Outages
 
 

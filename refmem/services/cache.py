@@ -24,8 +24,8 @@ class Cache:
         self._mutex = mutex
         self._copies: OrderedDict[Key, tuple[Any, int]] = OrderedDict()
         self._keys: dict[Scope, set[Key]] = {}
-        self._marks: OrderedDict[Scope, int] = OrderedDict()  # `deletions` at each user's last
-        self._oldest_mark = 0  # stands in for the users who have none
+        self._marks: OrderedDict[Scope | Key, int] = OrderedDict()  # `deletions` at each one's last
+        self._oldest_mark = 0  # stands in for those who have none
 
     def get(self, key: Key) -> Any:
         found = self._copies.get(key)
@@ -35,7 +35,7 @@ class Cache:
         """Keep a copy, unless something of its user's was deleted while it was on its way."""
         size_bytes += _ENTRY_BYTES
         with self._mutex:
-            if deletions != self.deletions and self.deleted_since(key[0], deletions):
+            if deletions != self.deletions and self.deleted_since(key, deletions):
                 return
             if size_bytes > self._max_bytes:
                 self._remove(key)
@@ -49,8 +49,15 @@ class Cache:
             while self.size_bytes > self._max_bytes:
                 self._remove(next(iter(self._copies)))
 
-    def deleted_since(self, scope: Scope, deletions: int) -> bool:
-        return (self._marks.get(scope) or self._oldest_mark) > deletions
+    def deleted_since(self, key: Key, deletions: int) -> bool:
+        marks = self._marks
+        return max(marks.get(key[0], 0), marks.get(key, 0), self._oldest_mark) > deletions
+
+    def expire(self, key: Key) -> None:
+        """Drop one copy. Unlike a deletion, this casts no doubt on others that are on their way."""
+        with self._mutex:
+            self._mark(key)
+            self._remove(key)
 
     def drop(self, key: Key) -> None:
         with self._mutex:
@@ -63,10 +70,10 @@ class Cache:
             for key in list(self._keys.get(scope, ())):
                 self._remove(key)
 
-    def _mark(self, scope: Scope) -> None:
+    def _mark(self, what: Scope | Key) -> None:
         self.deletions += 1
-        self._marks[scope] = self.deletions
-        self._marks.move_to_end(scope)
+        self._marks[what] = self.deletions
+        self._marks.move_to_end(what)
         if len(self._marks) > _MAX_MARKS:
             self._oldest_mark = next(iter(self._marks.values()))
             self._marks.popitem(last=False)

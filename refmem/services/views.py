@@ -117,14 +117,17 @@ async def whole(
 
 
 def gone(engine: Engine, key: ThreadKey, deletions: int = 0) -> int:
-    """A thread that we held is no more. Its user may be erased, so hold nothing of theirs.
+    """A thread that we held is no more. Unless it expired, its user may be erased: hold nothing.
 
     Returns `deletions` brought past this one, so that the thread's successor can be kept.
     """
-    if not engine.cache.get(key):
+    if not (held := engine.cache.get(key)):
         return deletions
-    overtaken = engine.cache.deleted_since(key.scope, deletions)
-    engine.cache.drop_user(key.scope)
+    overtaken = engine.cache.deleted_since(key, deletions)
+    if _outlived(engine, held, engine.touch(engine.policy(key.scope))):
+        engine.cache.expire(key)  # the user's other threads may be in a tool loop (C6)
+    else:
+        engine.cache.drop_user(key.scope)
     return deletions if overtaken else engine.cache.deletions
 
 
@@ -175,6 +178,12 @@ def last_seen(engine: Engine, key: ThreadKey, now: float) -> View:
     first = (view.cursor.seq if view.cursor else 0) + 1
     later = [entry._replace(seq=seq) for seq, entry in enumerate(own.values(), first)]
     return view._replace(transcript=view.transcript.extended(later)) if later else view
+
+
+def _outlived(engine: Engine, view: View, touch: Touch) -> bool:
+    """Whether a thread's whole life has passed since this view of it was current."""
+    since_seen = usable_until(engine, touch) - view.usable_until
+    return touch.ttl_seconds is not None and since_seen >= touch.ttl_seconds
 
 
 def _same_thread(view: View, tail: Tail) -> bool:
