@@ -103,6 +103,24 @@ def test_a_job_whose_work_a_failover_lost_is_done_again(store, process):
     assert texts(ann.memories()) == ["Drinks tea"]
 
 
+def test_a_job_does_not_drop_a_message_whose_fact_a_failover_lost(store, process):
+    memory, ann, chat = process(episodes=False)
+    chat.add(user("drink=tea"))
+    store.lag()
+    store.after("commit", store.fail_over)
+    memory.flush()
+    assert texts(ann.memories()) == ["Drinks tea"]
+
+
+def test_tidying_does_not_drop_a_message_whose_fact_a_failover_lost(store, process):
+    memory, ann, chat = process(max_episodes=1)
+    chat.add([user("drink=tea"), user("Thanks.")])
+    store.lag()
+    store.after("jobs", store.fail_over)
+    memory.flush()
+    assert texts(ann.memories()) == ["Drinks tea"]
+
+
 def test_a_pop_whose_sweep_a_failover_lost_is_swept_again(store, process):
     memory, ann, chat = process()
     chat.add(user("drink=tea"))

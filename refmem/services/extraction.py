@@ -62,7 +62,7 @@ async def extract(engine: Engine, job: Job) -> None:
     with shelf.mutex:
         settled = not (any(ruled) or (llm and heard) or any(finish(shelf)))
     if not settled:
-        await shelves.edit(engine, scope, finish)
+        await shelves.edit(engine, scope, finish, shelf.generation)
 
 
 def restatements(

@@ -86,10 +86,17 @@ def last_seen(engine: Engine, scope: Scope) -> Shelf | None:
     return None
 
 
-async def edit(engine: Engine, scope: Scope, plan: Callable[[Shelf], Edit]) -> Edit:
-    """Commit what `plan` makes of the current records, planning again whenever they have moved."""
+async def edit(
+    engine: Engine, scope: Scope, plan: Callable[[Shelf], Edit], generation: int | None = None
+) -> Edit:
+    """Commit what `plan` makes of the current records, planning again whenever they have moved.
+
+    A plan that rests on earlier calls names their `generation`, since a failover may undo them.
+    """
     for attempt in range(_ATTEMPTS):
         shelf = await fetch(engine, scope)
+        if generation not in (None, shelf.generation):
+            raise NewPrimary
         with shelf.mutex:
             if (expected := shelf.version) is None:
                 continue

@@ -41,7 +41,7 @@ async def tidy(engine: Engine, job: Job) -> None:
         ends = (kept_until(record, policy) for record in catalog.records.values())
         return with_indexing(engine, scope, Edit(drop=drop, jobs=_next(engine, scope, ends, now)))
 
-    await shelves.edit(engine, scope, plan)
+    await shelves.edit(engine, scope, plan, shelf.generation)
 
 
 def _next(engine: Engine, scope: Scope, ends: Iterable[float], now: float) -> list[Job]:
