@@ -7,12 +7,14 @@ instead: `store.before("commit", action)` runs the other party's move at exactly
 import inspect
 import json
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
 import refmem
 from fakes import FakeEmbedder, FakeMilvus, FakeRedis
+from refmem.api.drivers import step
+from refmem.services import worker
 from refmem.testing import ManualClock
 from tests.talk import assistant, contents, texts, user
 
@@ -119,6 +121,20 @@ def test_tidying_does_not_drop_a_message_whose_fact_a_failover_lost(store, proce
     store.after("jobs", store.fail_over)
     memory.flush()
     assert texts(ann.memories()) == ["Drinks tea"]
+
+
+def test_a_job_on_the_new_primary_does_not_let_go_of_a_write_that_is_owed(store, process, clock):
+    (memory, _, chat), (_, _, elsewhere) = process(FakeMilvus()), process(FakeMilvus())
+    engine = memory._life.engine
+    engine.runtime.elapsed = clock
+    elsewhere.add(user("Work for whoever comes."))
+    store.lag()
+    chat.add(user("Where is my order?"))
+    store.fail_over()
+    clock.advance(61)
+    for _ in ("extract", "index"):  # as a worker would, between two rounds of the courier
+        step(worker.run_one(engine))
+    assert contents(chat.messages()) == ["Work for whoever comes.", "Where is my order?"]
 
 
 def test_a_pop_whose_sweep_a_failover_lost_is_swept_again(store, process):
@@ -376,7 +392,44 @@ def test_a_tool_loop_is_steady_although_another_thread_has_expired(
     assert chat.context().messages[: len(before)] == before
 
 
+def test_a_tool_loop_is_steady_in_the_first_turn_after_an_erase_elsewhere(process):
+    (_, ann, chat), (_, elsewhere, _) = process(), process()
+    ann.remember("Drinks tea")
+    ann.memories()
+    elsewhere.erase()
+    chat.add(user("Where is my order?"))
+    before = chat.context().messages
+    chat.add([TOOL_CALL, {"role": "tool", "tool_call_id": "c", "content": "On its way."}])
+    ann.remember("Is a VIP", pinned=True)
+    assert chat.context().messages[: len(before)] == before
+
+
 # Outages
+
+
+@pytest.mark.parametrize("read", ["context", "messages"])
+def test_a_thread_that_a_failover_lost_is_still_served_in_an_outage(store, process, read):
+    _, _, chat = process()
+    store.lag()
+    chat.add(user("Where is my order?"))
+    store.before("read", store.fail_over)
+    store.after("append", store.cut)
+    with suppress(refmem.Unavailable):
+        getattr(chat, read)()
+    assert contents(chat.context().turns) == ["Where is my order?"]
+
+
+def test_a_thread_that_a_failover_renewed_does_not_cost_another_its_copy(store, process):
+    _, ann, chat = process()
+    store.lag()
+    ann.thread("old").add(user("Hello."))
+    store.fail_over()
+    store.cut()
+    assert ann.thread("old").add(user("Anyone there?")).pending
+    store.restore()
+    chat.add(user("Where is my order?"))
+    store.cut()
+    assert contents(chat.context().turns) == ["Where is my order?"]
 
 
 def test_a_message_that_has_left_the_buffer_is_shown_if_the_store_fails_again(store, process):

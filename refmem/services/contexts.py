@@ -44,7 +44,11 @@ async def context(
     async def fetch() -> tuple[views.View, shelves.Shelf | None]:
         nonlocal deletions
         view, deletions = await views.fetch(engine, key, touch, request.max_tokens)
-        return view, await shelves.fetch(engine, scope) if policy.long_term else None
+        shelf = await shelves.fetch(engine, scope) if policy.long_term else None
+        if shelf and engine.cache.deleted_since(key, deletions):
+            # A view from before a deletion is not kept, and this context's frame would go with it.
+            view, deletions = await views.fetch(engine, key, touch, request.max_tokens)
+        return view, shelf
 
     degraded = []
     degrade = policy.on_outage == "degrade"

@@ -58,6 +58,7 @@ async def deliver(
 def keep(engine: Engine, write: Write, generation: int) -> None:
     """Be ready to send an acknowledged write again, if this store could lose it."""
     if engine.store.may_fail_over:
+        _generation(engine)  # keeping lets go of old writes, which a failover may have made owed
         engine.outbox.keep(write, generation, engine.runtime.elapsed())
 
 

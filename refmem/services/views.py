@@ -55,7 +55,9 @@ async def fetch(engine: Engine, key: ThreadKey, touch: Touch, budget: int) -> tu
     after = old.cursor if old and old.generation == generation else None
     while True:
         tail = await engine.store.read(key, touch, _PAGE, after)
-        if tail is None or (after and tail.cursor.incarnation != after.incarnation):
+        lost = engine.store.generation != generation  # perhaps, and the caller will read again
+        replaced = tail and after and tail.cursor.incarnation != after.incarnation
+        if (tail is None or replaced) and not lost:
             deletions = gone(engine, key, deletions)
         if tail is None:
             return blank(engine), deletions
@@ -97,10 +99,11 @@ async def whole(
     engine: Engine, key: ThreadKey, touch: Touch, unsummarised: bool = False
 ) -> Tail | None:
     """A thread with all of its log, or with all of it that the summary does not cover."""
+    generation = engine.store.generation
     while True:
         tail = await engine.store.read(key, touch, _PAGE if unsummarised else _LOG_PAGE)
-        held: View | None = engine.cache.get(key)
-        if tail is None or (held and not _same_thread(held, tail)):
+        held: View | None = engine.cache.get(key) if engine.store.generation == generation else None
+        if held and not (tail and _same_thread(held, tail)):
             gone(engine, key)
         if tail is None:
             return None
@@ -117,15 +120,17 @@ async def whole(
 
 
 def gone(engine: Engine, key: ThreadKey, deletions: int = 0) -> int:
-    """A thread that we held is no more. Unless it expired, its user may be erased: hold nothing.
+    """A thread that we held is no more. Its user may be erased, so hold nothing of theirs.
 
+    If expiry or a failover explains it, their other threads are left alone, in mid-turn perhaps.
     Returns `deletions` brought past this one, so that the thread's successor can be kept.
     """
     if not (held := engine.cache.get(key)):
         return deletions
     overtaken = engine.cache.deleted_since(key, deletions)
-    if _outlived(engine, held, engine.touch(engine.policy(key.scope))):
-        engine.cache.expire(key)  # the user's other threads may be in a tool loop (C6)
+    touch = engine.touch(engine.policy(key.scope))
+    if held.generation != engine.store.generation or _outlived(engine, held, touch):
+        engine.cache.expire(key)
     else:
         engine.cache.drop_user(key.scope)
     return deletions if overtaken else engine.cache.deletions
