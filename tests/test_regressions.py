@@ -432,6 +432,31 @@ def test_a_thread_that_a_failover_renewed_does_not_cost_another_its_copy(store, 
     assert contents(chat.context().turns) == ["Where is my order?"]
 
 
+def lose_the_reply():
+    raise refmem.Unavailable("timed out", maybe_applied=True)
+
+
+def test_a_popped_message_is_not_served_from_the_buffer(store, process):
+    _, _, chat = process()
+    store.after("append", chat.pop, store.cut, lose_the_reply)
+    assert chat.add(user("Take this back.")).pending
+    assert chat.context().turns == []
+
+
+def test_an_add_that_may_have_landed_is_not_reported_as_a_conflict(store, process):
+    _, _, chat = process()
+
+    def rival():
+        store.before("append", lose_the_reply)
+        assert chat.add(user("Second."), id="1").pending
+
+    store.after("append", rival, lose_the_reply)
+    with pytest.raises(refmem.Unavailable) as raised:
+        chat.add(user("First."), id="1")
+    assert raised.value.maybe_applied
+    assert contents(chat.messages()) == ["First."]
+
+
 def test_a_message_that_has_left_the_buffer_is_shown_if_the_store_fails_again(store, process):
     _, _, chat = process()
     store.cut()

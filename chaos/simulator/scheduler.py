@@ -45,11 +45,12 @@ class Scheduler:
         """Run until no task is left. False if they are still busy after `max_turns`."""
         while self._waiting:
             due, _, task = heapq.heappop(self._waiting)
+            self.current = task
             if task.killed or max_turns <= 0:
                 task.work.close()
                 continue
             max_turns -= 1
-            self.time, self.current = max(due, self.time + 1), task
+            self.time = max(due, self.time + 1)
             try:
                 self._queue(task, task.work.send(None))
             except StopIteration:

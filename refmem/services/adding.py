@@ -214,9 +214,10 @@ def _buffer(
     mine = write.entries[0].id
     for entry in engine.outbox.buffered(*key) if given_id else ():
         if add_of(entry.id) == add_of(mine):
-            if content_of(entry.id) != content_of(mine):
-                raise InvalidInput(_CONFLICT) from None
-            return Receipt(None, duplicate=True, pending=True)
+            if content_of(entry.id) == content_of(mine):
+                return Receipt(None, duplicate=True, pending=True)
+            # If this one has landed, it is the other that the store will refuse.
+            raise outage if outage.maybe_applied else InvalidInput(_CONFLICT) from None
     if not engine.outbox.in_debt:
         engine.report("buffering_began", 1, None, outage)
     if not engine.outbox.buffer(write):

@@ -52,6 +52,7 @@ async def pop(engine: Engine, key: ThreadKey) -> dict[str, Any] | None:
         removed, write, generation = await _delete(engine, key.scope, remove, _copies(key))
         if removed:  # otherwise another writer came between, and there is a new last message
             delivery.keep(engine, write, generation)
+            engine.outbox.popped(key.scope, last.id, engine.stamp())
             if await _run_now(engine, job, generation):
                 with suppress(Unavailable):  # so that an outage can serve the rest of the thread
                     await views.refresh(engine, key)

@@ -16,6 +16,8 @@ from refmem.domain.log import Entry, Ticket
 from refmem.domain.policy import Limits
 from refmem.domain.scope import Scope
 
+_RECENT_POPS = 64  # each matters only to an `add` that is in flight
+
 
 @dataclass(eq=False, slots=True)
 class Write:
@@ -37,6 +39,7 @@ class Outbox:
         self._mutex = mutex
         self._owed: dict[Scope, deque[Write]] = {}
         self._kept: deque[Write] = deque()
+        self._popped: deque[tuple[Scope, str, int]] = deque(maxlen=_RECENT_POPS)
         self._buffered_bytes = 0
         self._kept_bytes = 0
 
@@ -69,12 +72,20 @@ class Outbox:
             waiting = [w for w in self._owed.get(scope, ()) if w.acknowledged_at is None]
         return [entry for write in waiting if write.thread == thread for entry in write.entries]
 
+    def popped(self, scope: Scope, entry_id: str, stamp: int) -> None:
+        """The `add` that stored this message may lose its reply, and must not show it again."""
+        with self._mutex:
+            self._popped.append((scope, entry_id, stamp))
+            for write in self._owed.get(scope, ()):
+                self._hide_popped(write)
+
     def buffer(self, write: Write) -> bool:
         """Owe a write that the store could not take. False if there is no room."""
         with self._mutex:
             if self._buffered_bytes + write.size_bytes > self._limits.buffer_bytes:
                 return False
             self._buffered_bytes += write.size_bytes
+            self._hide_popped(write)
             self._owed.setdefault(write.scope, deque()).append(write)
             return True
 
@@ -115,6 +126,10 @@ class Outbox:
                 self._settle(write)
             self._kept = deque(w for w in self._kept if w.scope != scope or w.stamp >= fence)
             self._kept_bytes = sum(write.size_bytes for write in self._kept)
+
+    def _hide_popped(self, write: Write) -> None:
+        ids = {id for scope, id, at in self._popped if scope == write.scope and write.stamp < at}
+        write.entries = tuple(entry for entry in write.entries if entry.id not in ids)
 
     def _settle(self, write: Write) -> None:
         self._owed[write.scope].remove(write)
