@@ -179,8 +179,11 @@ def _with_recalled(
     """
     room = budget.max_tokens - _live_cost(turns)
     window, fuller = _window(budget, opening, turns), opening
+    hits: Sequence[Hit] = []
     for _ in range(RECALL_ROUNDS):
-        hits = memories.recall(_absent_from(window, opening.pinned))
+        earlier, hits = hits, memories.recall(_absent_from(window, opening.pinned))
+        if hits == earlier:
+            return fuller
         fuller = _adding(budget, opening, hits, room)
         before, window = window, _window(budget, fuller, turns)
         if len(window) >= len(before):

@@ -3,9 +3,11 @@
 import json
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from refmem.domain.scope import Scope
+from refmem.domain.values import compact_json
 
 EPISODE = "episode"
 MAX_TEXT_BYTES = 32 * 1024
@@ -54,17 +56,20 @@ class StoredRecord(NamedTuple):
         return self.sources[-1].at if self.sources else self.created_at
 
 
+_DEFAULTS_FROM_LAST = tuple(StoredRecord._field_defaults.values())[-2::-1]
+
+
 def encode_record(record: StoredRecord) -> str:
     """A JSON array of the fields from `type` to `used_stamp`, less the defaults at its end.
 
     Stores keep `id`, `stamp` and `vector` beside it, and may keep an episode's `seq` there too.
     """
     values = list(record[2:-1])
-    for name in reversed(StoredRecord._fields[5:-1]):
-        if values[-1] != StoredRecord._field_defaults[name]:
+    for default in _DEFAULTS_FROM_LAST:
+        if values[-1] != default:
             break
         values.pop()
-    return json.dumps(values, ensure_ascii=False, separators=(",", ":"))
+    return compact_json(values)
 
 
 def decode_record(id: str, stamp: int, encoded: str, vector: bytes | None = None) -> StoredRecord:
@@ -149,8 +154,12 @@ def status_at(record: StoredRecord, now: float) -> str:
 
 def local_time(epoch_seconds: float, utc_offset: int = 0) -> datetime:
     """A moment in the speaker's zone, whatever the host's is."""
-    epoch = datetime(1970, 1, 1, tzinfo=timezone(timedelta(seconds=utc_offset)))
-    return epoch + timedelta(seconds=epoch_seconds + utc_offset)
+    return _epoch_in(utc_offset) + timedelta(0, epoch_seconds + utc_offset)
+
+
+@lru_cache(64)
+def _epoch_in(utc_offset: int) -> datetime:
+    return datetime(1970, 1, 1, tzinfo=timezone(timedelta(seconds=utc_offset)))
 
 
 def public(record: StoredRecord, scope: Scope, now: float, hit: Hit | None = None) -> Record:
@@ -170,7 +179,7 @@ def public(record: StoredRecord, scope: Scope, now: float, hit: Hit | None = Non
         created_at=local_time(record.created_at, record.utc_offset),
         valid_until=None if record.valid_until is None else local_time(record.valid_until),
         status=status_at(record, now),
-        metadata=json.loads(record.metadata),
+        metadata={} if record.metadata == "{}" else json.loads(record.metadata),
         score=hit.score if hit else None,
         why=hit.why if hit else {},
     )

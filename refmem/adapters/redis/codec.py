@@ -9,12 +9,10 @@ from refmem.domain.jobs import Job, Kind
 from refmem.domain.log import Cursor, Entry, Head, Summary, SummaryWork, Tail, Touch
 from refmem.domain.records import Source, StoredRecord, encode_record
 from refmem.domain.scope import Scope
+from refmem.domain.values import compact_json
 from refmem.ports import CachedAnswer, Changes, Position
 
 CENTURY_SECONDS = 100 * 365 * 86_400  # Redis refuses a TTL that is far longer
-
-
-as_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def escaped(name: str) -> str:
@@ -38,7 +36,7 @@ def _entry(line: str, seq: int) -> Entry:
 
 
 def encode_frame(frame: str | None, incarnation: str) -> str:
-    return "" if frame is None else f"{incarnation}={frame and as_json(frame)}"
+    return "" if frame is None else f"{incarnation}={frame and compact_json(frame)}"
 
 
 def decode_tail(reply: bytes) -> tuple[Tail, int]:
@@ -67,7 +65,9 @@ def record_arguments(record: StoredRecord) -> tuple[Argument, ...]:
 def episode_arguments(episode: StoredRecord, stamp: int) -> tuple[Argument, ...]:
     """Its JSON comes in two halves, and the script puts the seq between them."""
     whole = encode_record(episode._replace(seq=0))
-    start = as_json([episode.type, episode.text, episode.created_at, episode.thread])[:-1] + ","
+    start = (
+        compact_json([episode.type, episode.text, episode.created_at, episode.thread])[:-1] + ","
+    )
     return episode.id, f"[{stamp},{start}", whole[len(start) + 1 :] + "]", episode.vector or b""
 
 
@@ -90,7 +90,7 @@ def decode_changes(reply: bytes) -> Changes:
 
 
 def job_arguments(job: Job) -> tuple[str, str]:
-    rest = as_json([*job.scope, job.thread, job.ids, job.used, job.budget, job.room])
+    rest = compact_json([*job.scope, job.thread, job.ids, job.used, job.budget, job.room])
     first = f" {job.attempts} {job.set_aside:d} {job.kind} {job.stamp} {job.due_at}"
     return job.id, f"{first}\n{json.dumps(job.error)}\n{rest}"
 
@@ -121,7 +121,7 @@ def _job(id: str, text: str) -> Job:
 
 
 def encode_answer(answer: CachedAnswer) -> bytes:
-    return as_json(answer[:-1]).encode() + b"\n" + (answer.vector or b"")
+    return compact_json(answer[:-1]).encode() + b"\n" + (answer.vector or b"")
 
 
 def decode_answer(value: bytes) -> CachedAnswer:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from refmem.adapters.redis import advice, codec, scripts
-from refmem.adapters.redis.codec import as_json, escaped, job_arguments, touch_arguments
+from refmem.adapters.redis.codec import escaped, job_arguments, touch_arguments
 from refmem.adapters.redis.layout import Layout, Place, shard_of
 from refmem.adapters.redis.router import Router
 from refmem.adapters.redis.scripts import Argument, Script
@@ -19,6 +19,7 @@ from refmem.domain.errors import Unavailable
 from refmem.domain.jobs import Job
 from refmem.domain.log import Appended, Batch, Cursor, Summary, Tail, Ticket, Touch
 from refmem.domain.scope import Scope, ThreadKey, digest
+from refmem.domain.values import compact_json
 from refmem.ports import (
     TOMBSTONE_SECONDS,
     CachedAnswer,
@@ -72,7 +73,7 @@ class RedisStore:
             arguments.append(codec.encode_entry(entry, stamp))
         if batch.episodes or batch.jobs:
             script = scripts.APPEND_WITH_WORK
-            arguments += as_json(key.scope), len(batch.episodes)
+            arguments += compact_json(key.scope), len(batch.episodes)
             for episode in batch.episodes:
                 arguments += codec.episode_arguments(episode, stamp)
             for job in batch.jobs:
@@ -130,7 +131,7 @@ class RedisStore:
         generation: int | None = None,
     ) -> bool:
         through = summary.through_seq, summary.through_id
-        arguments = (now, incarnation, previous_id, *through, as_json(summary))
+        arguments = (now, incarnation, previous_id, *through, compact_json(summary))
         place = self._keys.thread(key)
         return bool(await self._router.run(scripts.COMMIT_SUMMARY, place, arguments, generation))
 
@@ -172,7 +173,7 @@ class RedisStore:
         self, scope: Scope, change: Change, now: float, generation: int | None = None
     ) -> bool:
         arguments: list[Argument] = [
-            as_json(scope),
+            compact_json(scope),
             escaped(change.expected),
             escaped(change.version),
             now + TOMBSTONE_SECONDS,
