@@ -218,6 +218,16 @@ def test_a_replayed_forget_spares_the_fact_if_it_has_been_stated_since(store, pr
     assert ann.get(record.id) is None
 
 
+def test_a_replayed_remember_that_was_forgotten_does_not_prop_up_a_restatement(store, process):
+    memory, ann, chat = process()
+    ann.forget(ann.remember("Drinks tea", key="drink").id)
+    chat.add(user("drink=tea"))
+    memory.flush()
+    store.fail_over()
+    chat.clear()
+    assert texts(ann.memories()) == []
+
+
 def test_a_replayed_forget_spares_a_reply_that_came_after_it(store, process):
     (_, ann, chat), (_, _, elsewhere) = process(), process()
     chat.add(user("Hello."))
@@ -332,9 +342,6 @@ def test_a_worker_that_outstayed_its_lease_leaves_no_vector_of_an_erased_user(pr
     milvus = Staged(FakeMilvus())
     (slow, ann, _), (other, eraser, _) = process(milvus), process(milvus)
 
-    def lose_the_reply():
-        raise refmem.Unavailable("the index timed out", maybe_applied=True)
-
     ann.remember("Drinks tea")
     meanwhile = (lambda: clock.advance(61), other.flush, eraser.erase)
     milvus.before("upsert", *meanwhile, lambda: milvus.after("upsert", lose_the_reply))
@@ -430,6 +437,29 @@ def test_a_thread_that_a_failover_renewed_does_not_cost_another_its_copy(store, 
     chat.add(user("Where is my order?"))
     store.cut()
     assert contents(chat.context().turns) == ["Where is my order?"]
+
+
+def test_an_outage_does_not_serve_a_message_whose_pop_a_failover_lost(store, process):
+    _, _, chat = process()
+    chat.add(user("Take this back."))
+    store.lag()
+    store.after("finish", lambda: store.after("finish", store.fail_over))
+    chat.pop()
+    store.cut()
+    assert chat.context().turns == []
+
+
+def test_an_add_that_follows_a_replay_is_served_in_the_next_outage(store, process):
+    _, _, chat = process()
+    store.lag()
+    chat.add(user("Hello."))
+    store.fail_over()
+    store.cut()
+    assert chat.add(user("Anyone there?")).pending
+    store.restore()
+    chat.add(user("Where is my order?"))
+    store.cut()
+    assert contents(chat.context().turns)[-1:] == ["Where is my order?"]
 
 
 def lose_the_reply():

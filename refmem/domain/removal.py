@@ -46,6 +46,8 @@ def forgotten_again(catalog: Catalog, record: StoredRecord, ids: Sequence[str], 
             drop.add(fact.id)
         elif fact.id == record.id and newer:
             put.append(with_sources(fact, newer)._replace(id="f" + digest(fact.id)))
+        elif fact.id != record.id and stated.intersection(each.id for each in fact.sources):
+            put.append(with_sources(fact, [each for each in fact.sources if each.id not in stated]))
     return Edit(put, sorted(drop), sorted(drop))
 
 

@@ -108,7 +108,8 @@ async def add(
         return Receipt(placed.seq, duplicate=True)
 
     if seen and seen.incarnation != placed.incarnation:
-        deletions, view, built = views.gone(engine, key, deletions), views.blank(engine), None
+        deletions = views.gone(engine, key, write.deletions)
+        view, built = views.blank(engine), None
         expected = Transcript.of(
             [e._replace(seq=n) for n, e in enumerate(entries, 1)], engine.count
         )

@@ -55,7 +55,7 @@ async def pop(engine: Engine, key: ThreadKey) -> dict[str, Any] | None:
             engine.outbox.popped(key.scope, last.id, engine.stamp())
             if await _run_now(engine, job, generation):
                 with suppress(Unavailable):  # so that an outage can serve the rest of the thread
-                    await views.refresh(engine, key)
+                    await delivery.read(engine, key.scope, lambda: views.refresh(engine, key))
             message: dict[str, Any] = json.loads(last.body)
             return message
 

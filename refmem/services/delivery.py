@@ -45,6 +45,7 @@ async def deliver(
             generation = _generation(engine)
         else:
             generation = await catch_up(engine, write.scope, patience)
+        write.deletions = engine.cache.deletions
         try:
             return await write.send(Ticket(write.stamp, generation)), generation
         except NewPrimary:

@@ -28,6 +28,7 @@ class Write:
     thread: str = ""
     entries: tuple[Entry, ...] = ()  # of an `add`, for contexts that are built in an outage
     acknowledged_at: float | None = None  # in `Runtime.elapsed` seconds
+    deletions: int = 0  # `Cache.deletions` as it was first sent, after all that was owed
 
 
 class Outbox:

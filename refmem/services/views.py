@@ -78,7 +78,8 @@ async def fetch(engine: Engine, key: ThreadKey, touch: Touch, budget: int) -> tu
 async def refresh(engine: Engine, key: ThreadKey) -> None:
     """Hold a current view, for an outage to serve."""
     deletions, generation = engine.cache.deletions, engine.store.generation
-    if tail := await engine.store.read(key, engine.glance(), _PAGE):
+    tail = await engine.store.read(key, engine.glance(), _PAGE)
+    if tail and engine.store.generation == generation:  # a new primary may lack our deletions
         saw(engine, key, tail, generation, deletions)
 
 
