@@ -59,7 +59,7 @@ class Threads(Protocol):
 
         If the log holds a message of the same add, this is a "duplicate", which only renews the
         thread, or with other content a "conflict", which does nothing. Entries and episodes whose
-        id has a tombstone are skipped, and an add with no entry left is a "duplicate" as well.
+        id has a tombstone are skipped. Then the add is "partial", or with none left a "duplicate".
         A frame that was made for another incarnation is ignored.
         An episode that already exists is left as it is; a new one takes the ticket's stamp.
         The oldest messages past `batch.max_messages` go; if `batch.summarised`, those that the

@@ -360,6 +360,18 @@ def test_reading_a_threads_log_drops_a_copy_from_before_it_was_cleared(store, pr
     assert "old" not in contents(chat.context().turns)
 
 
+def test_a_context_does_not_show_the_popped_part_of_an_add_that_is_made_again(process):
+    (_, _, chat), (_, _, elsewhere) = process(), process()
+    both = [user("Kept."), user("Popped.")]
+    chat.add(both, id="1")
+    chat.pop()
+    chat.clear()
+    elsewhere.add(user("First."))
+    chat.add(both, id="1")
+    chat.add(user("Last."))
+    assert contents(chat.context().turns) == ["First.", "Kept.", "Last."]
+
+
 def test_an_add_that_a_clear_overtook_is_not_served_in_an_outage(store, process):
     (_, _, chat), (_, _, elsewhere) = process(), process()
     chat.add(user("first"))

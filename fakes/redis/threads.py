@@ -59,7 +59,8 @@ class Threads(Server):
                 user.queue(job)
             unsummarised = _trim(thread, batch.max_messages)
             data.dropped += unsummarised if batch.summarised else 0
-            return Appended("stored", thread.last_seq, thread.incarnation)
+            whole = len(fresh) == len(batch.entries)
+            return Appended("stored" if whole else "partial", thread.last_seq, thread.incarnation)
 
     async def read(
         self,

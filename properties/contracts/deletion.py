@@ -108,7 +108,7 @@ class RemoveContract(NeedsStore):
         sweep = job("sweep", "sweep")
         assert not s.remove(CHAT, batch.entries[1].id, sweep, s.ticket(1, replayed=True), PEEK)
         assert (s.tail(), s.job_ids()) == (None, {"sweep"})
-        assert s.append(CHAT, batch, s.ticket(replayed=True), PEEK)[:2] == ("stored", 1)
+        assert s.append(CHAT, batch, s.ticket(replayed=True), PEEK)[:2] == ("partial", 1)
         assert (s.texts(), list(s.records())) == (["a"], [batch.episodes[0].id])
 
 

@@ -98,7 +98,7 @@ class Batch(NamedTuple):
 
 
 class Appended(NamedTuple):
-    outcome: Literal["stored", "duplicate", "conflict"]
+    outcome: Literal["stored", "partial", "duplicate", "conflict"]
     seq: int  # of the add's last message in the log; the log's last seq if it has none there
     incarnation: str
 

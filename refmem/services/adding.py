@@ -106,6 +106,10 @@ async def add(
     delivery.keep(engine, write, generation)
     if placed.outcome == "duplicate":
         return Receipt(placed.seq, duplicate=True)
+    if placed.outcome == "partial":  # some were popped before, and only a read can tell which
+        engine.cache.expire(key)
+        engine.wake()
+        return Receipt(placed.seq)
 
     if seen and seen.incarnation != placed.incarnation:
         deletions = views.gone(engine, key, write.deletions)

@@ -116,6 +116,8 @@ async def _resend(engine: Engine, write: Write, generation: int) -> None:
         if isinstance(answer, Appended) and answer.outcome == "conflict":
             event = "write_refused"
             engine.outbox.refused += 1
+        elif isinstance(answer, Appended) and answer.outcome == "partial":
+            engine.cache.expire(ThreadKey(write.scope, write.thread))
         elif isinstance(answer, Appended) and answer.seq and not replayed:
             key = ThreadKey(write.scope, write.thread)
             views.delivered(engine, key, write.entries, answer.incarnation, deletions)

@@ -90,7 +90,7 @@ async def _load_thread(engine: Engine, row: ThreadRow) -> int:
                 f"thread {key.thread!r} holds message {add[0].seq} with other content"
             )
         delivery.keep(engine, write, generation)
-        loaded += len(add) * (placed.outcome == "stored")
+        loaded += len(add) * (placed.outcome in ("stored", "partial"))
 
     async def notes(ticket: Ticket) -> None:
         touch = engine.touch(policy)

@@ -60,7 +60,8 @@ class SqliteThreads:
             ]:
                 put_records(db, key.scope, episodes)
             add_jobs(db, batch.jobs)
-            return Appended("stored", entries[-1].seq, thread["incarnation"])
+            whole, seq = len(entries) == len(batch.entries), entries[-1].seq
+            return Appended("stored" if whole else "partial", seq, thread["incarnation"])
 
     async def read(
         self,

@@ -49,5 +49,6 @@ local function append(now, expires, renew, stamp, max_messages, summarised, firs
     trim(thread.stem, thread.first, excess, summarised)
   end
   save_thread(thread, expires, renew, 'stamp', later(thread.stamp, stamp))
-  return 'stored ' .. seq .. ' ' .. thread.incarnation, thread, fresh
+  local outcome = #fresh == tonumber(count) and 'stored ' or 'partial '
+  return outcome .. seq .. ' ' .. thread.incarnation, thread, fresh
 end
