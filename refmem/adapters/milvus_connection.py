@@ -2,6 +2,7 @@
 
 - Nothing connects before the first call, so an outage at start-up is only an outage.
 - Only a timeout on each call bounds pymilvus, and a breaker spares a failing server (O1).
+- Lite loses acknowledged writes when calls overlap, so calls to one folder take turns.
 - pymilvus raises gRPC's errors as well as its own, and prints a traceback for each. Here they all
   become `Unavailable`, which is how an outage is reported, and are not printed.
 """
@@ -13,7 +14,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -33,6 +34,7 @@ for _name in _LOGGERS:
 
 _lite_users: Counter[str] = Counter()  # a folder has one server, which the last user stops
 _lite_lock = threading.Lock()
+_lite_turns: dict[str, threading.Lock] = {}  # by folder
 
 
 class Address(NamedTuple):
@@ -91,7 +93,8 @@ class Connection:
             raise Unavailable("Milvus keeps failing, and will be tried again shortly")
         entered = _ours.set(True)
         try:
-            yield self._clients.get(os.getpid()) or self._connect()
+            with self._turn():
+                yield self._clients.get(os.getpid()) or self._connect()
         except RefmemError:
             raise
         except Exception as error:  # noqa: BLE001  (its message may quote a row)
@@ -107,11 +110,15 @@ class Connection:
             _ours.reset(entered)
         self._breaker.succeeded()
 
+    def _turn(self) -> AbstractContextManager[None]:
+        if not (folder := self._address.folder):
+            return nullcontext()
+        lock = _lite_turns.setdefault(folder, threading.Lock())
+        return _held(lock, self._address.timeout_seconds)
+
     def _connect(self) -> Any:
         address = self._address
-        if not self._connecting.acquire(timeout=address.timeout_seconds):
-            raise TimeoutError
-        try:
+        with _held(self._connecting, address.timeout_seconds):
             if os.getpid() not in self._clients:
                 if address.folder and not self._lite_uri:
                     self._lite_uri = _start_lite(address.folder)
@@ -124,8 +131,6 @@ class Connection:
                     grpc_options=_GRPC_OPTIONS,
                 )
             return self._clients[os.getpid()]
-        finally:
-            self._connecting.release()
 
     def close(self) -> None:
         with self._connecting:
@@ -134,6 +139,16 @@ class Connection:
             if self._lite_uri:
                 self._lite_uri = ""
                 _stop_lite(self._address.folder)
+
+
+@contextmanager
+def _held(lock: threading.Lock, timeout_seconds: float) -> Iterator[None]:
+    if not lock.acquire(timeout=timeout_seconds):
+        raise TimeoutError
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _lite_servers() -> Any:

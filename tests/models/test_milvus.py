@@ -5,6 +5,7 @@ import secrets
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +20,24 @@ pytest.importorskip("pymilvus")
 
 from refmem.adapters.milvus import MilvusIndex
 from refmem.adapters.milvus_connection import Address, parse_url
+
+ROOT = Path(__file__).parents[2]
+WRITE_AND_DIE = """
+import os, sys
+from concurrent.futures import ThreadPoolExecutor
+from properties.contracts.driving import ALICE, fact
+from refmem.adapters.milvus import MilvusIndex
+from refmem.api.drivers import step
+from refmem.domain.vectors import pack
+
+def write(name):
+    step(index.upsert(ALICE, [fact(str(name), vector=pack([1.0, 0.0]))]))
+
+index = MilvusIndex(sys.argv[1])
+write("first")
+list(ThreadPoolExecutor(6).map(write, range(180)))
+os._exit(0)
+"""
 
 
 class MilvusContract(RealIndexContract, ThroughMemory):
@@ -59,6 +78,11 @@ class TestLite(MilvusContract):
             assert found(first) == ids("a")
         with driven(connect()) as reopened:
             assert found(reopened) == ids("a")
+
+    def test_rows_that_threads_wrote_together_outlive_a_crash(self, url, connect):
+        subprocess.run([sys.executable, "-c", WRITE_AND_DIE, url], check=True, cwd=ROOT)
+        with driven(connect()) as reopened:
+            assert len(found(reopened, k=500)) == 181
 
     def test_a_second_process_is_told_that_it_needs_a_server(self, i, url):
         i.ping()

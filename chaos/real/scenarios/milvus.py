@@ -34,6 +34,7 @@ class MilvusLite:
     def start(self) -> None:
         command = [sys.executable, "-m", "milvus_lite", "server", "--data-dir", str(self.folder)]
         command += ["--host", HOST, "--port", str(self.port)]
+        command += ["--max-workers", "1"]  # Lite loses writes when calls overlap
         with self.folder.with_suffix(".log").open("ab") as log:
             self._process = subprocess.Popen(command, stdout=log, stderr=log)
         wait_until(self._listens, "Milvus Lite to start", 60)
