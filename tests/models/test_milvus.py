@@ -20,6 +20,7 @@ pytest.importorskip("pymilvus")
 
 from refmem.adapters.milvus import MilvusIndex
 from refmem.adapters.milvus_connection import Address, parse_url
+from refmem.api.drivers import step
 
 ROOT = Path(__file__).parents[2]
 WRITE_AND_DIE = """
@@ -69,6 +70,12 @@ class TestLite(MilvusContract):
     def url(self, tmp_path):
         pytest.importorskip("milvus_lite")
         return f"milvus:{tmp_path}/my vectors"
+
+    def settle(self, index):
+        """Closing waits for Lite's index builder. Loading at once would race it."""
+        with index._connection.client() as client:
+            client.flush(index._name)
+        step(index.close())
 
     def test_rows_outlive_the_process_and_one_close_spares_other_users(self, connect):
         with driven(connect()) as first:
