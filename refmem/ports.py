@@ -163,6 +163,7 @@ class Change(NamedTuple):
     drop: Sequence[str] = ()
     tombstones: Sequence[str] = ()
     jobs: Sequence[Job] = ()
+    unless_buried: str = ""  # an id whose tombstone stops every put, as a put's own stops it
 
 
 class Erased(NamedTuple):

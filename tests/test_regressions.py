@@ -228,6 +228,25 @@ def test_a_replayed_remember_that_was_forgotten_does_not_prop_up_a_restatement(s
     assert texts(ann.memories()) == []
 
 
+@pytest.mark.parametrize("deletion", ["pop", "clear"])
+@pytest.mark.parametrize("forgotten", [True, False])
+def test_a_replayed_remember_joins_a_restatement_unless_it_was_forgotten(
+    store, process, deletion, forgotten
+):
+    (_, rememberer, _), (memory, ann, chat) = process(), process()
+    if not forgotten:
+        store.lag()
+    record = rememberer.remember("Drinks tea", key="drink")
+    store.fail_over()
+    if forgotten:
+        ann.forget(record.id)
+    chat.add(user("drink=tea"))
+    memory.flush()
+    assert texts(rememberer.memories()) == ["Drinks tea"]  # and sends its write again
+    getattr(chat, deletion)()
+    assert texts(ann.memories()) == ([] if forgotten else ["Drinks tea"])
+
+
 def test_a_replayed_forget_spares_a_reply_that_came_after_it(store, process):
     (_, ann, chat), (_, _, elsewhere) = process(), process()
     chat.add(user("Hello."))

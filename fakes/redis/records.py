@@ -39,7 +39,7 @@ class Records(Threads):
                 if user.records.pop(id, None):
                     user.note_change(id)
             for record in change.put:
-                if record.id not in user.tombstones:
+                if user.tombstones.keys().isdisjoint((record.id, change.unless_buried)):
                     user.records[record.id] = record
                     user.note_change(record.id)
             for job in change.jobs:

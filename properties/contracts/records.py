@@ -159,6 +159,14 @@ class RecordsContract(NeedsStore):
         s.edit(put=[fact("a"), fact("b")])
         assert list(s.records().values()) == [fact("b")]
 
+    def test_puts_can_be_made_to_depend_on_another_ids_tombstone(self, s):
+        s.edit(put=[fact("a")], unless_buried="gone")
+        s.edit(tombstones=["gone"])
+        s.edit(put=[fact("b"), fact("c")], unless_buried="gone")
+        s.edit(BOB, put=[fact("b")], unless_buried="gone")
+        assert list(s.records().values()) == [fact("a")]
+        assert list(s.records(BOB).values()) == [fact("b")]
+
     def test_a_drop_or_tombstone_reaches_no_other_user(self, s):
         s.edit(put=[fact("a")])
         s.edit(BOB, drop=[fact("a").id], tombstones=[fact("a").id, fact("b").id])

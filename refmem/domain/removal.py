@@ -17,6 +17,7 @@ class Edit(NamedTuple):
     drop: Sequence[str] = ()
     tombstones: Sequence[str] = ()
     jobs: Sequence[Job] = ()
+    unless_buried: str = ""  # nothing is put if this id has a tombstone
 
 
 def forgotten(catalog: Catalog, record: StoredRecord) -> list[str]:

@@ -81,8 +81,10 @@ async def remember(engine: Engine, scope: Scope, fact: Fact, at: object = None) 
             record, changed = absorb(shelf.catalog, fact, source, utc_offset, id)
             if not ticket.replayed:
                 outcome[:] = [record]
-            jobs = tidy_jobs(engine, scope, shelf.catalog, policy, changed)
-            return with_indexing(engine, scope, Edit(changed, jobs=jobs))
+            edit = Edit(changed, jobs=tidy_jobs(engine, scope, shelf.catalog, policy, changed))
+            if id and changed and record.id != id:  # it joins a later statement's record
+                edit = edit._replace(unless_buried=id)
+            return with_indexing(engine, scope, edit)
 
         await shelves.edit(engine, scope, plan)
 

@@ -176,6 +176,7 @@ class RedisStore:
             compact_json(scope),
             escaped(change.expected),
             escaped(change.version),
+            escaped(change.unless_buried),
             now + TOMBSTONE_SECONDS,
             max((record.stamp for record in change.put), default=0),
             *map(len, (change.tombstones, change.drop, change.put)),

@@ -49,7 +49,8 @@ class SqliteRecords:
             if (user["version"] if user else "") != change.expected:
                 return False
             bury(db, owner, change.tombstones, now)
-            put_records(db, scope, [r for r in change.put if not is_buried(db, owner, r.id)])
+            put = () if is_buried(db, owner, change.unless_buried) else change.put
+            put_records(db, scope, [r for r in put if not is_buried(db, owner, r.id)])
             for id in change.drop:
                 db.execute(
                     "UPDATE records SET body = NULL, vector = NULL, change = ?, kept_until = ?"

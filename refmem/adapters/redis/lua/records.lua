@@ -12,20 +12,20 @@ end
 
 -- The counts say how many of each follow: tombstones, drops, and puts (id, JSON, vector). The rest
 -- are jobs (id, text).
-local function commit(scope, expected, version, keep_until, stamp, tombstones, drops, puts)
+local function commit(scope, expected, version, unless, keep_until, stamp, tombstones, drops, puts)
   local user = KEYS[1]
   if (call('HGET', user .. ':user', 'version') or '') ~= expected then
     return 0
   end
-  local first_drop = 9 + tonumber(tombstones)
+  local first_drop = 10 + tonumber(tombstones)
   local first_put = first_drop + tonumber(drops)
   local first_job = first_put + 3 * tonumber(puts)
 
-  if first_put > 9 then
+  if first_put > 10 then
     call('HDEL', user .. ':user', 'version') -- A full server must still forget.
   end
   call('HSET', user .. ':user', 'version', version)
-  for i = 9, first_drop - 1 do
+  for i = 10, first_drop - 1 do
     bury(user, 'i' .. ARGV[i], 1, keep_until)
   end
   for i = first_drop, first_put - 1 do
@@ -36,7 +36,7 @@ local function commit(scope, expected, version, keep_until, stamp, tombstones, d
     end
   end
   for i = first_put, first_job - 1, 3 do
-    if not is_buried(user, ARGV[i]) then
+    if not (is_buried(user, ARGV[i]) or is_buried(user, unless)) then
       put_record(user, ARGV[i], ARGV[i + 1], ARGV[i + 2])
     end
   end
