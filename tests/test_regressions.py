@@ -442,6 +442,49 @@ def test_a_tool_loop_is_steady_in_the_first_turn_after_an_erase_elsewhere(proces
     assert chat.context().messages[: len(before)] == before
 
 
+@pytest.mark.parametrize("thread_was_held", [False, True])
+def test_a_tool_loop_is_steady_when_records_bring_old_news_of_an_erase(
+    store, process, thread_was_held
+):
+    (_, ann, chat), (_, elsewhere, _) = process(), process()
+    ann.remember("Drinks tea")
+    ann.memories()
+    if thread_was_held:
+        chat.add(user("Hello."))
+    elsewhere.erase()
+    before = []
+    store.after(
+        "changes",
+        lambda: chat.add(user("Where is my order?")),
+        lambda: before.extend(chat.context().messages),
+    )
+    ann.remember("Is a VIP", pinned=True)
+    chat.add([TOOL_CALL, {"role": "tool", "tool_call_id": "c", "content": "On its way."}])
+    assert chat.context().messages[: len(before)] == before
+
+
+@pytest.mark.parametrize("method", ["read", "append"])
+def test_a_tool_loop_is_steady_when_another_thread_brings_old_news_of_a_clear(
+    store, process, method
+):
+    (_, ann, chat), (_, elsewhere, _) = process(), process()
+    other = ann.thread("other")
+    other.add(user("Hello."))
+    elsewhere.thread("other").clear()
+    elsewhere.thread("other").add(user("Hello again."))
+    before = []
+    store.after(
+        method,
+        other.context,
+        lambda: chat.add(user("Where is my order?")),
+        lambda: before.extend(chat.context().messages),
+    )
+    other.context() if method == "read" else other.add(user("Anyone there?"))
+    chat.add([TOOL_CALL, {"role": "tool", "tool_call_id": "c", "content": "On its way."}])
+    ann.remember("Is a VIP", pinned=True)
+    assert chat.context().messages[: len(before)] == before
+
+
 # Outages
 
 

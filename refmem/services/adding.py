@@ -112,7 +112,7 @@ async def add(
         return Receipt(placed.seq)
 
     if seen and seen.incarnation != placed.incarnation:
-        deletions = views.gone(engine, key, write.deletions)
+        deletions = views.gone(engine, key, write.deletions, placed.incarnation)
         view, built = views.blank(engine), None
         expected = Transcript.of(
             [e._replace(seq=n) for n, e in enumerate(entries, 1)], engine.count

@@ -59,7 +59,7 @@ async def fetch(engine: Engine, scope: Scope) -> Shelf:
         if engine.store.generation != generation:
             continue
         if page.fence > shelf.fence and shelf.version is not None:
-            engine.cache.drop_user(scope)  # another process has erased this user (E3)
+            deletions = _erased(engine, scope, page, deletions)
         if page.reset:  # others may be reading the old shelf, so fill a new one
             shelf = Shelf(engine.runtime.mutex(), generation, position=asked)
         with shelf.mutex:
@@ -70,6 +70,20 @@ async def fetch(engine: Engine, scope: Scope) -> Shelf:
                 break
     engine.cache.put((scope, None), shelf, shelf.size_bytes, deletions)
     return shelf
+
+
+def _erased(engine: Engine, scope: Scope, page: Changes, deletions: int) -> int:
+    """Another process has erased this user, so hold nothing of theirs (E3).
+
+    If an overlapping call learnt it first, what we hold is newer, and may be in mid-turn (C6).
+    Returns `deletions` brought past this one, so that a shelf filled anew can be kept.
+    """
+    held: Shelf | None = engine.cache.get((scope, None))
+    if held and held.generation == engine.store.generation and held.fence >= page.fence:
+        return deletions
+    overtaken = engine.cache.deleted_since((scope, None), deletions)
+    engine.cache.drop_user(scope)
+    return engine.cache.deletions if page.reset and not overtaken else deletions
 
 
 def charge(engine: Engine, scope: Scope, shelf: Shelf) -> None:

@@ -58,7 +58,7 @@ async def fetch(engine: Engine, key: ThreadKey, touch: Touch, budget: int) -> tu
         lost = engine.store.generation != generation  # perhaps, and the caller will read again
         replaced = tail and after and tail.cursor.incarnation != after.incarnation
         if (tail is None or replaced) and not lost:
-            deletions = gone(engine, key, deletions)
+            deletions = gone(engine, key, deletions, tail.cursor.incarnation if tail else None)
         if tail is None:
             return blank(engine), deletions
         if old and tail.continues:
@@ -120,17 +120,19 @@ async def whole(
             return tail._replace(entries=[entry for entry in entries if entry.seq >= first])
 
 
-def gone(engine: Engine, key: ThreadKey, deletions: int = 0) -> int:
+def gone(engine: Engine, key: ThreadKey, deletions: int = 0, successor: str | None = None) -> int:
     """A thread that we held is no more. Its user may be erased, so hold nothing of theirs.
 
     If expiry or a failover explains it, their other threads are left alone, in mid-turn perhaps.
+    So they are if an overlapping call learnt it first, and we already hold its `successor`.
     Returns `deletions` brought past this one, so that the thread's successor can be kept.
     """
     if not (held := engine.cache.get(key)):
         return deletions
     overtaken = engine.cache.deleted_since(key, deletions)
     touch = engine.touch(engine.policy(key.scope))
-    if held.generation != engine.store.generation or _outlived(engine, held, touch):
+    known = held.cursor is not None and held.cursor.incarnation == successor
+    if known or held.generation != engine.store.generation or _outlived(engine, held, touch):
         engine.cache.expire(key)
     else:
         engine.cache.drop_user(key.scope)
