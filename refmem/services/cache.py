@@ -70,6 +70,18 @@ class Cache:
             for key in list(self._keys.get(scope, ())):
                 self._remove(key)
 
+    def supersede(self, key: Key, deletions: int, *, whole_user: bool) -> int:
+        """Drop a copy, or all of its user's, and return the `deletions` to keep its successor by.
+
+        They are brought past this drop, unless another deletion has overtaken the caller.
+        """
+        overtaken = self.deleted_since(key, deletions)
+        if whole_user:
+            self.drop_user(key[0])
+        else:
+            self.expire(key)
+        return deletions if overtaken else self.deletions
+
     def _mark(self, what: Scope | Key) -> None:
         self.deletions += 1
         self._marks[what] = self.deletions

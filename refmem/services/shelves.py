@@ -81,9 +81,8 @@ def _erased(engine: Engine, scope: Scope, page: Changes, deletions: int) -> int:
     held: Shelf | None = engine.cache.get((scope, None))
     if held and held.generation == engine.store.generation and held.fence >= page.fence:
         return deletions
-    overtaken = engine.cache.deleted_since((scope, None), deletions)
-    engine.cache.drop_user(scope)
-    return engine.cache.deletions if page.reset and not overtaken else deletions
+    past = engine.cache.supersede((scope, None), deletions, whole_user=True)
+    return past if page.reset else deletions
 
 
 def charge(engine: Engine, scope: Scope, shelf: Shelf) -> None:

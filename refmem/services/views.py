@@ -129,14 +129,10 @@ def gone(engine: Engine, key: ThreadKey, deletions: int = 0, successor: str | No
     """
     if not (held := engine.cache.get(key)):
         return deletions
-    overtaken = engine.cache.deleted_since(key, deletions)
     touch = engine.touch(engine.policy(key.scope))
     known = held.cursor is not None and held.cursor.incarnation == successor
-    if known or held.generation != engine.store.generation or _outlived(engine, held, touch):
-        engine.cache.expire(key)
-    else:
-        engine.cache.drop_user(key.scope)
-    return deletions if overtaken else engine.cache.deletions
+    explained = held.generation != engine.store.generation or _outlived(engine, held, touch)
+    return engine.cache.supersede(key, deletions, whole_user=not (known or explained))
 
 
 def delivered(
