@@ -1,7 +1,7 @@
 """One test for each bug that the simulator, the contracts or a real server has found.
 
 A seed stops reproducing a bug when the code around it changes, so each race is staged here
-instead: `store.before("commit", action)` runs the other party's move at exactly that call.
+instead: `store.before("commit_records", action)` runs the other party's move at exactly that call.
 """
 
 import inspect
@@ -12,6 +12,7 @@ from contextlib import ExitStack, suppress
 import pytest
 
 import refmem
+from chaos.points import points_of
 from fakes import FakeEmbedder, FakeMilvus, FakeRedis
 from refmem.api.drivers import step
 from refmem.services import worker
@@ -27,16 +28,16 @@ TOOL_CALL = {
 
 
 class Staged:
-    """A fake that runs an action, once, before or after the next call of a method."""
+    """A fake that runs an action, once, before or after the next call that passes a point."""
 
     def __init__(self, fake):
         self._fake, self.waiting, self.failures = fake, {}, 0
 
-    def before(self, method, *actions):
-        self.waiting["before", method] = actions
+    def before(self, point, *actions):
+        self.waiting["before", point] = actions
 
-    def after(self, method, *actions):
-        self.waiting["after", method] = actions
+    def after(self, point, *actions):
+        self.waiting["after", point] = actions
 
     def __getattr__(self, name):
         found = getattr(self._fake, name)
@@ -44,15 +45,18 @@ class Staged:
             return found
 
         async def call(*args, **keywords):
-            for action in self.waiting.pop(("before", name), ()):
-                action()
+            self._run("before", points_of(name, args))
             self.failures += self._fake.down
             answer = await found(*args, **keywords)
-            for action in self.waiting.pop(("after", name), ()):
-                action()
+            self._run("after", points_of(name, args))
             return answer
 
         return call
+
+    def _run(self, when, points):
+        for point in points:
+            for action in self.waiting.pop((when, point), ()):
+                action()
 
 
 @pytest.fixture
@@ -109,7 +113,7 @@ def test_a_job_does_not_drop_a_message_whose_fact_a_failover_lost(store, process
     memory, ann, chat = process(episodes=False)
     chat.add(user("drink=tea"))
     store.lag()
-    store.after("commit", store.fail_over)
+    store.after("commit_records", store.fail_over)
     memory.flush()
     assert texts(ann.memories()) == ["Drinks tea"]
 
@@ -118,7 +122,7 @@ def test_tidying_does_not_drop_a_message_whose_fact_a_failover_lost(store, proce
     memory, ann, chat = process(max_episodes=1)
     chat.add([user("drink=tea"), user("Thanks.")])
     store.lag()
-    store.after("jobs", store.fail_over)
+    store.after("list_jobs", store.fail_over)
     memory.flush()
     assert texts(ann.memories()) == ["Drinks tea"]
 
@@ -152,7 +156,7 @@ def test_a_fact_planned_on_the_old_primary_does_not_undo_a_clear_on_the_new(stor
     (_, _, chat), (worker, ann, _), (_, _, elsewhere) = process(), process(), process()
     store.lag()
     chat.add(user("drink=tea"))
-    store.before("commit", store.fail_over, elsewhere.clear)
+    store.before("commit_records", store.fail_over, elsewhere.clear)
     worker.flush()
     assert texts(ann.memories()) == []
 
@@ -200,7 +204,9 @@ def test_a_replayed_forget_finds_the_fact_under_its_new_id(store, process):
     forgetter = other.user("ann")
     forgetter.forget(next(iter(ann.memories())).id)
     store.fail_over()
-    store.before("changes", store.cut)  # the first message's job fails, so the second gives the id
+    store.before(
+        "read_changes", store.cut
+    )  # the first message's job fails, so the second gives the id
     store.before("fail", store.restore)
     memory.flush()
     assert texts(ann.memories()) == ["Drinks tea"]
@@ -274,7 +280,7 @@ def test_a_replayed_forget_does_not_take_an_undone_statement_for_a_new_one(store
 def test_a_replayed_forget_spares_a_record_that_was_made_just_after_it(store, process):
     (_, ann, _), (_, forgetter, _) = process(), process()
     record = ann.remember("Drinks tea")
-    store.before("commit", lambda: forgetter.forget(record.id))
+    store.before("commit_records", lambda: forgetter.forget(record.id))
     ann.remember("Drinks tea")
     store.fail_over()
     assert texts(forgetter.memories()) == ["Drinks tea"]
@@ -314,13 +320,13 @@ def test_a_forget_is_not_complete_while_the_index_holds_a_tidied_episode(store, 
 
     def forget_once_tidied():
         if len(list(ann.memories(type="episode"))) == 2:
-            store.after("commit", forget_once_tidied)
+            store.after("commit_records", forget_once_tidied)
             return
         assert ann.forget(next(iter(ann.memories())).id).complete
         left.extend(indexed(milvus))
 
     left = []
-    store.after("commit", forget_once_tidied)
+    store.after("commit_records", forget_once_tidied)
     memory.flush()
     assert left == ["Hello."]
 
@@ -330,7 +336,7 @@ def test_a_forget_takes_an_episode_that_a_retry_has_just_stored_again(store, pro
     chat.add(user("drink=tea"), id="1")
     memory.flush()
     store.evict()
-    store.before("commit", lambda: chat.add(user("drink=tea"), id="1"))
+    store.before("commit_records", lambda: chat.add(user("drink=tea"), id="1"))
     ann.forget(next(iter(ann.memories())).id)
     assert [row for row in ann.export() if row["kind"] == "record"] == []
 
@@ -349,7 +355,7 @@ def test_a_fact_of_a_message_added_again_after_an_erase_keeps_its_vector(store, 
     memory, ann, chat = process(milvus := FakeMilvus())
     chat.add(user("drink=tea"), id="1")
     again = (milvus.cut, ann.erase, lambda: chat.add(user("drink=tea"), id="1"))
-    store.after("changes", *again)  # the worker has read the first copy of the message
+    store.after("read_changes", *again)  # the worker has read the first copy of the message
     store.after("fail", milvus.restore)  # so the erasure reaches the index last
     memory.flush()
     clock.advance(60)
@@ -422,7 +428,7 @@ def test_a_tool_loop_is_steady_although_another_thread_has_expired(
     clock.advance(600)
     chat.add(user("Where is my order?"))
     if during_the_context:
-        store.after("read", ann.thread("old").messages)
+        store.after("read_log", ann.thread("old").messages)
     before = chat.context().messages
     ann.thread("old").messages()
     chat.add([TOOL_CALL, {"role": "tool", "tool_call_id": "c", "content": "On its way."}])
@@ -454,7 +460,7 @@ def test_a_tool_loop_is_steady_when_records_bring_old_news_of_an_erase(
     elsewhere.erase()
     before = []
     store.after(
-        "changes",
+        "read_changes",
         lambda: chat.add(user("Where is my order?")),
         lambda: before.extend(chat.context().messages),
     )
@@ -463,9 +469,9 @@ def test_a_tool_loop_is_steady_when_records_bring_old_news_of_an_erase(
     assert chat.context().messages[: len(before)] == before
 
 
-@pytest.mark.parametrize("method", ["read", "append"])
+@pytest.mark.parametrize("point", ["read_log", "append"])
 def test_a_tool_loop_is_steady_when_another_thread_brings_old_news_of_a_clear(
-    store, process, method
+    store, process, point
 ):
     (_, ann, chat), (_, elsewhere, _) = process(), process()
     other = ann.thread("other")
@@ -474,12 +480,12 @@ def test_a_tool_loop_is_steady_when_another_thread_brings_old_news_of_a_clear(
     elsewhere.thread("other").add(user("Hello again."))
     before = []
     store.after(
-        method,
+        point,
         other.context,
         lambda: chat.add(user("Where is my order?")),
         lambda: before.extend(chat.context().messages),
     )
-    other.context() if method == "read" else other.add(user("Anyone there?"))
+    other.context() if point == "read_log" else other.add(user("Anyone there?"))
     chat.add([TOOL_CALL, {"role": "tool", "tool_call_id": "c", "content": "On its way."}])
     ann.remember("Is a VIP", pinned=True)
     assert chat.context().messages[: len(before)] == before
@@ -493,7 +499,7 @@ def test_a_thread_that_a_failover_lost_is_still_served_in_an_outage(store, proce
     _, _, chat = process()
     store.lag()
     chat.add(user("Where is my order?"))
-    store.before("read", store.fail_over)
+    store.before("read_log", store.fail_over)
     store.after("append", store.cut)
     with suppress(refmem.Unavailable):
         getattr(chat, read)()
@@ -566,7 +572,7 @@ def test_a_message_that_has_left_the_buffer_is_shown_if_the_store_fails_again(st
     store.cut()
     assert chat.add(user("Where is my order?")).pending
     store.restore()
-    store.before("read", store.cut)
+    store.before("read_log", store.cut)
     assert contents(chat.context().turns) == ["Where is my order?"]
 
 
@@ -623,12 +629,12 @@ def test_a_deletion_waits_out_one_timeout_at_most(store, process, deletion):
     assert store.failures == 1
 
 
-@pytest.mark.parametrize("failing", ["read", "setting"])
+@pytest.mark.parametrize("failing", ["read_log", "setting"])
 def test_the_first_context_of_a_process_waits_out_one_timeout_at_most(store, process, failing):
     (_, _, elsewhere), (_, ann, chat) = process(), process(FakeMilvus(), max_messages=1)
     elsewhere.add([user("drink=tea"), user("And now?")])
     ann.get("a record")  # so that it holds a copy of her records
-    if failing == "read":
+    if failing == "read_log":
         chat.add(user("Hello?"))
     store.before(failing, store.cut)
     assert chat.context().degraded
@@ -637,7 +643,7 @@ def test_the_first_context_of_a_process_waits_out_one_timeout_at_most(store, pro
 
 def test_the_first_cached_answer_of_a_process_waits_out_one_timeout_at_most(store, process):
     _, ann, _ = process(FakeMilvus())
-    store.after("changes", store.cut)
+    store.after("read_changes", store.cut)
     with pytest.raises(refmem.Unavailable):
         ann.cache(model="m", prompt_version="1").put("When do you open?", "At nine.", ttl=60)
     assert store.failures == 1

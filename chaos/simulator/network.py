@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from chaos.points import points_of
 from chaos.simulator.history import Op
 from chaos.simulator.model import NONSENSE
 from chaos.simulator.scheduler import MS, SECOND, pause
@@ -36,6 +37,10 @@ class Call:
     method: str
     args: tuple[Any, ...]
     keywords: dict[str, Any]
+
+    @property
+    def point(self) -> str:
+        return points_of(self.method, self.args)[0]
 
 
 class Client:
@@ -81,7 +86,7 @@ class Client:
         lands_first = fault == "lost_reply" or (either_way and actor.chance.random() < 0.5)
         waits = fault in ("stall", "slow_model")
         answer = await (self._land if waits else self._land_unheard)(call) if lands_first else None
-        world.note(fault, f"{self._name}.{call.method}", call.op)
+        world.note(fault, f"{self._name}.{call.point}", call.op)
         if waits:
             await pause(lasting if fault == "stall" else _SLOW_MODEL)
             return answer if lands_first else await self._land(call)
@@ -99,7 +104,7 @@ class Client:
 
     async def _land(self, call: Call) -> Any:
         answer = await getattr(self._server, call.method)(*call.args, **call.keywords)
-        self._world.note("call", (self._name, call.method, call.args, answer), call.op)
+        self._world.note("call", (self._name, call.point, call.args, answer), call.op)
         return answer
 
     async def _land_unheard(self, call: Call) -> None:
@@ -121,7 +126,7 @@ class StoreClient(Client):
     def _land(self, call: Call) -> Coroutine[Any, Any, Any]:
         if not self._server.down:
             self.generation = self._server.generation
-            self._world.observe(call.op, call.method, call.args)
+            self._world.observe(call.op, call.point, call.args)
         return super()._land(call)
 
 

@@ -136,21 +136,21 @@ def _result(kind: str, result: Any) -> Iterator[str]:
         yield f"degraded ({', '.join(degraded)})"
 
 
-def _landing(op: Op, server: str, method: str, args: tuple[Any, ...], answer: Any) -> str | None:
+def _landing(op: Op, server: str, point: str, args: tuple[Any, ...], answer: Any) -> str | None:
     """The calls of the ports that the story needs: mostly those that workers make."""
-    if method == "claim" and answer:
+    if point == "claim" and answer:
         return _TAKES + str(answer.kind)
-    if method == "commit_summary":
+    if point == "commit_summary":
         return f"commits a summary of {_words(args[3].text)}: {'stored' if answer else 'stale'}"
-    if method == "commit" and (args[1].put or args[1].drop):
+    if point == "commit_records" and (args[1].put or args[1].drop):
         edit = [f"+{record.text!r}" for record in args[1].put]
         edit += [f"{len(args[1].drop)} dropped"] if args[1].drop else []
         return f"commits records, {', '.join(edit)}: {'stored' if answer else 'stale'}"
-    if method == "upsert":
+    if point == "upsert":
         return f"writes the vectors of {[record.text for record in args[1]]}"
-    if server == "index" and method in ("delete", "erase"):
+    if server == "index" and point in ("delete", "erase"):
         return "deletes vectors"
-    if method == "append" and (op.kind != "add" or op.outcome != "ok"):
+    if point == "append" and (op.kind != "add" or op.outcome != "ok"):
         words = _words(" ".join(entry.body for entry in args[1].entries))
         return f"{words} reaches the store: {answer.outcome}"
     return None

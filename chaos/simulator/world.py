@@ -145,15 +145,15 @@ class World:
         users = self.redis.data.users.items()
         return {ThreadKey(s, name): t for s, user in users for name, t in user.threads.items()}
 
-    def observe(self, op: Op, method: str, args: tuple[Any, ...]) -> None:
+    def observe(self, op: Op, point: str, args: tuple[Any, ...]) -> None:
         """A call is about to land on the store. Note what the rules will need to know."""
         if self.history.leaps:
             self.note_expiry()
         if not (args and isinstance(key := args[0], ThreadKey)):
             return
-        if "append" in method or (key == op.key and op.kind not in CHORES):
+        if "append" in point or (key == op.key and op.kind not in CHORES):
             self.used_at[key] = max(self.used_at.get(key, 0.0), self.now(), op.clock)
-        if key == op.key and method in ("read", "state") and op.kind not in CHORES:
+        if key == op.key and point in ("read_log", "read_state") and op.kind not in CHORES:
             thread = self.redis.data.peek(key.scope).thread(key.thread, op.clock)
             held = _words(thread) if thread else []
             in_state = op.kind == "state"

@@ -1,16 +1,17 @@
 """refmem keeps its rules in the simulator, and the simulator reaches what it claims to."""
 
-import ast
 import os
 import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from chaos.simulator import SCENARIOS, plan_for, shrink, simulate, timeline
 from chaos.simulator.plan import CALL_FAULTS, EVENTS
+from refmem.services.events import Event
 
 ROOT = Path(__file__).parents[2]
 
@@ -23,24 +24,8 @@ def passing(seed, scenario="mixed"):
     return run
 
 
-def events_that_the_services_report():
-    """Each text that is passed to `engine.report`, directly or as the variable `event`."""
-    names = set()
-    for path in (ROOT / "refmem" / "services").glob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Call) and ast.unparse(node.func) == "engine.report":
-                value = node.args[0]
-            elif isinstance(node, ast.Assign) and ast.unparse(node.targets) == "event":
-                value = node.value
-            else:
-                continue
-            choices = [value.body, value.orelse] if isinstance(value, ast.IfExp) else [value]
-            names |= {each.value for each in choices if isinstance(each, ast.Constant)}
-    return names
-
-
 def test_every_fault_strikes_and_every_recovery_branch_runs_within_a_thousand_seeds():
-    wanted = {*CALL_FAULTS, *EVENTS, *events_that_the_services_report()}
+    wanted = {*CALL_FAULTS, *EVENTS, *get_args(Event)}
     assert {"write_replayed", "summary_stale", "job_set_aside"} <= wanted
     reached = Counter()
     for seed in range(1000):
