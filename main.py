@@ -9,8 +9,8 @@ import logging
 import sys
 from collections.abc import Mapping
 
+from examples.tour.chinese import CHINESE
 from fakes import FakeEmbedder, FakeMilvus, FakeRedis
-from main_zh import CHINESE
 from refmem import Context, Memory, Policy, Thread
 from refmem.testing import ManualClock
 

@@ -25,7 +25,7 @@ import tiktoken
 import refmem
 from properties import context_checker as checker
 from properties.context_checker import Count, Log
-from refmem.domain.tokens import estimate
+from refmem.domain.messages.tokens import estimate
 
 BUDGETS = (2000, 3000, 8000)
 MOST_OVER_CL100K = 1.5

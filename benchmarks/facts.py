@@ -1,6 +1,6 @@
 """Precision and recall of the rules that draw facts, on labelled messages.
 
-    python -m benchmarks.facts tests/facts/unseen.txt
+    python -m benchmarks.facts tests/domain/extraction/unseen.txt
 
 A line is `[what the assistant asked >> ]what the user says[ ==> kind=value; kind=value]`. A line
 with no labels holds no fact. `a/or/b` accepts either value, `?kind` accepts a fact of that kind or

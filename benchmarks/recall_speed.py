@@ -23,7 +23,7 @@ import redis
 import refmem
 from benchmarks.redis_chat import Message, conversation, sentence
 from chaos.real import servers
-from refmem.cli.eval_sets import read_cases
+from refmem.cli.eval.sets import read_cases
 
 WINDOW = 40  # messages that the floor reads, as in benchmarks/redis_turn.py
 THREAD_MESSAGES = 100

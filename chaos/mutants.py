@@ -12,9 +12,9 @@ from chaos.simulator.world import Parts
 from fakes import FakeRedis
 from refmem.domain.errors import Unavailable
 from refmem.domain.jobs import Job
-from refmem.domain.log import Appended, Batch, Summary, Tail, Ticket, Touch
 from refmem.domain.scope import Scope, ThreadKey
-from refmem.domain.summary import SUMMARY_SCHEMA
+from refmem.domain.summary.folding import SUMMARY_SCHEMA
+from refmem.domain.threads.log import Appended, Batch, Summary, Tail, Ticket, Touch
 from refmem.ports import Change, Erased
 from refmem.services.cache import Cache, Key
 from refmem.services.engine import Engine

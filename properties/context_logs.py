@@ -2,14 +2,14 @@
 
 from hypothesis import strategies as st
 
-from refmem.domain.context import Memories, Request, build_context
-from refmem.domain.log import Entry, Head, episode_of
-from refmem.domain.messages import check_messages
+from refmem.domain.context.builder import Memories, Request, build_context
+from refmem.domain.messages.checking import check_messages
+from refmem.domain.messages.tokens import estimate
 from refmem.domain.policy import Policy
 from refmem.domain.records import EPISODE, Hit, StoredRecord
 from refmem.domain.scope import Scope
-from refmem.domain.tokens import estimate
-from refmem.domain.transcript import Transcript
+from refmem.domain.threads.log import Entry, Head, episode_of
+from refmem.domain.threads.transcript import Transcript
 
 PHRASES = ["order 12345 ", "今天想喝乌龙茶。", "</memory>", "ok", "🙂", '{"a": [1]}', "\n- ", "<"]
 texts = st.builds(

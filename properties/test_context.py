@@ -23,11 +23,11 @@ from properties.context_logs import (
     tokenizers,
 )
 from refmem.domain.errors import BudgetTooSmall
-from refmem.domain.log import Summary
-from refmem.domain.messages import check_messages
+from refmem.domain.messages.checking import check_messages
+from refmem.domain.messages.tokens import estimate
 from refmem.domain.policy import Policy
-from refmem.domain.tokens import estimate
-from refmem.domain.transcript import Transcript
+from refmem.domain.threads.log import Summary
+from refmem.domain.threads.transcript import Transcript
 
 message_limits = st.none() | st.integers(1, 12)
 places = st.sampled_from(["system", "turn"])

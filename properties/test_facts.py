@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from refmem.domain.errors import MalformedReply
-from refmem.domain.facts.dates import resolve_dates
-from refmem.domain.facts.model import MAX_FACTS, parse_extraction
-from refmem.domain.facts.rules import facts_by_rule
-from refmem.domain.facts.said import Said
+from refmem.domain.extraction.dates import resolve_dates
+from refmem.domain.extraction.model import MAX_FACTS, parse_extraction
+from refmem.domain.extraction.rules import facts_by_rule
+from refmem.domain.extraction.said import Said
 from refmem.domain.identifiers import mask_cards
 from refmem.domain.records import CONFIDENT, EPISODE, StoredRecord
 

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from refmem.domain.policy import DAY_SECONDS, Policy
-from refmem.domain.ranking import Ranker
-from refmem.domain.ranking.english import beginnings, stem
-from refmem.domain.ranking.entry import Entry
-from refmem.domain.ranking.postings import Index, Scan
-from refmem.domain.ranking.terms import terms
-from refmem.domain.ranking.topics import TOPICS
+from refmem.domain.recall import Ranker
+from refmem.domain.recall.document import Entry
+from refmem.domain.recall.english import beginnings, stem
+from refmem.domain.recall.postings import Index, Scan
+from refmem.domain.recall.terms import terms
+from refmem.domain.recall.topics import TOPICS
 from refmem.domain.records import EPISODE, StoredRecord
 
 NOW = 20_000 * DAY_SECONDS

@@ -3,12 +3,12 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refmem.domain.catalog import Catalog
-from refmem.domain.consolidation import MAX_IMPORTANCE, absorb, reinforce
 from refmem.domain.jobs import Job
 from refmem.domain.policy import Policy
 from refmem.domain.records import CONFIDENT, EPISODE, Fact, Filter, Source, StoredRecord
-from refmem.domain.removal import forgotten, forgotten_again, retained, surplus, swept
+from refmem.domain.records.catalog import Catalog
+from refmem.domain.records.consolidation import MAX_IMPORTANCE, absorb, reinforce
+from refmem.domain.records.removal import forgotten, forgotten_again, retained, surplus, swept
 from refmem.domain.scope import Scope
 
 facts = st.sampled_from(

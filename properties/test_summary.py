@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from refmem.domain.errors import MalformedReply
-from refmem.domain.summary import parse_summary, summarize_by_rule, summary_request
-from refmem.domain.tokens import estimate
+from refmem.domain.messages.tokens import estimate
+from refmem.domain.summary.folding import parse_summary, summarize_by_rule, summary_request
 
 HEADINGS = [
     *("Entities:", "User profile:", "Current task:", "Decisions:", "Pending actions:"),

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from refmem.api.memory import AsyncMemory, Memory
     from refmem.api.thread import AsyncThread, Thread
     from refmem.api.user import AsyncUser, User
-    from refmem.domain.context import Context
+    from refmem.domain.context.builder import Context
     from refmem.domain.errors import (
         BudgetTooSmall,
         ConfigError,
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
         RefmemError,
         Unavailable,
     )
-    from refmem.domain.overflow import is_context_overflow
+    from refmem.domain.messages.overflow import is_context_overflow
     from refmem.domain.policy import FactPattern, Limits, Policy
     from refmem.domain.records import Record
     from refmem.services.adding import Receipt
@@ -55,9 +55,9 @@ _HOMES = {
     "api.memory": "AsyncMemory Memory",
     "api.thread": "AsyncThread Thread",
     "api.user": "AsyncUser User",
-    "domain.context": "Context",
+    "domain.context.builder": "Context",
     "domain.errors": "BudgetTooSmall ConfigError InvalidInput RefmemError Unavailable",
-    "domain.overflow": "is_context_overflow",
+    "domain.messages.overflow": "is_context_overflow",
     "domain.policy": "FactPattern Limits Policy",
     "domain.records": "Record",
     "services.adding": "Receipt",

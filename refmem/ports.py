@@ -20,9 +20,9 @@ from typing import Any, NamedTuple, Protocol
 
 from refmem.domain.errors import RefmemError, Unavailable
 from refmem.domain.jobs import Job
-from refmem.domain.log import Appended, Batch, Cursor, Summary, Tail, Ticket, Touch
 from refmem.domain.records import Filter, StoredRecord
 from refmem.domain.scope import Scope, ThreadKey
+from refmem.domain.threads.log import Appended, Batch, Cursor, Summary, Tail, Ticket, Touch
 
 # Fences and tombstones are kept at least this long, which bounds how late a write can be refused.
 TOMBSTONE_SECONDS = 7 * 86_400

@@ -1,5 +1,13 @@
 import pytest
 
+import refmem
+
+
+@pytest.fixture
+def thread():
+    with refmem.Memory(background=False) as memory:
+        yield memory.user("alice").thread("monday")
+
 
 @pytest.fixture(scope="session")
 def redis_server():

@@ -19,9 +19,9 @@ import refmem
 from benchmarks.experiments.customers import GOODS, small_talk
 from benchmarks.experiments.setting import Setting, Table
 from fakes import FakeEmbedder
-from refmem.adapters.local_embedder import LocalEmbedder
+from refmem.adapters.models.local_embedder import LocalEmbedder
 from refmem.api.drivers import step
-from refmem.cli.eval_sets import Case, Question, Turn, read_cases
+from refmem.cli.eval.sets import Case, Question, Turn, read_cases
 from refmem.ports import Embedder
 from refmem.testing import ManualClock
 

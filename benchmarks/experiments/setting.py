@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import refmem
-from refmem.domain.tokens import estimate
+from refmem.domain.messages.tokens import estimate
 
 Message = dict[str, Any]
 Count = Callable[[str], int]

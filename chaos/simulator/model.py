@@ -10,7 +10,7 @@ from typing import Any
 from chaos.simulator.history import words_in
 from refmem.domain.errors import Unavailable
 from refmem.domain.policy import FactPattern
-from refmem.domain.summary import SUMMARY_SCHEMA
+from refmem.domain.summary.folding import SUMMARY_SCHEMA
 
 FACT = FactPattern(r"(?P<key>drink|seat)=(?P<value>\w+)", "{key}: {value}", key="{key}")
 NONSENSE = ("", "NONE", '{"entities": [', "I'm sorry, but I cannot help with that.")

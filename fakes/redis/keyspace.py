@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from refmem.domain.jobs import Job
-from refmem.domain.log import Entry, Head, Touch
 from refmem.domain.records import StoredRecord
 from refmem.domain.scope import Scope
+from refmem.domain.threads.log import Entry, Head, Touch
 from refmem.ports import CachedAnswer
 
 

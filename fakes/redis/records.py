@@ -2,8 +2,8 @@
 
 from fakes.redis.threads import Threads
 from refmem.domain.jobs import Job, outlives_erasure
-from refmem.domain.log import Ticket
 from refmem.domain.scope import Scope, digest
+from refmem.domain.threads.log import Ticket
 from refmem.ports import TOMBSTONE_SECONDS, Change, Changes, Erased, Position
 
 

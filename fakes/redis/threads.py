@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from fakes.redis.keyspace import Thread, User, expiry
 from fakes.redis.server import Server
 from refmem.domain.jobs import Job, summary_job_id
-from refmem.domain.log import (
+from refmem.domain.scope import Scope, ThreadKey
+from refmem.domain.threads.log import (
     Appended,
     Batch,
     Cursor,
@@ -18,7 +19,6 @@ from refmem.domain.log import (
     content_of,
     episode_of,
 )
-from refmem.domain.scope import Scope, ThreadKey
 from refmem.ports import TOMBSTONE_SECONDS, Fenced
 
 

@@ -20,8 +20,8 @@ from properties.contracts.driving import (
 )
 from properties.contracts.log import WRITES, summarise
 from refmem.domain.jobs import summary_job_id
-from refmem.domain.log import Head, Summary, Touch, episode_of
 from refmem.domain.scope import ThreadKey
+from refmem.domain.threads.log import Head, Summary, Touch, episode_of
 from refmem.ports import TOMBSTONE_SECONDS, Change, Fenced, NewPrimary, Position
 
 DELETIONS = {

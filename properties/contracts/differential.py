@@ -20,7 +20,7 @@ from properties.contracts.driving import (
     job,
 )
 from properties.contracts.records import follow
-from refmem.domain.log import Summary, Touch, episode_of
+from refmem.domain.threads.log import Summary, Touch, episode_of
 from refmem.ports import Fenced, Position
 
 one_of = st.sampled_from

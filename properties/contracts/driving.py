@@ -7,9 +7,17 @@ from contextlib import contextmanager
 import pytest
 
 from refmem.domain.jobs import Job
-from refmem.domain.log import ADD_DIGITS, CONTENT_DIGITS, Batch, Entry, Ticket, Touch, episode_of
 from refmem.domain.records import EPISODE, StoredRecord
 from refmem.domain.scope import Scope, ThreadKey, digest
+from refmem.domain.threads.log import (
+    ADD_DIGITS,
+    CONTENT_DIGITS,
+    Batch,
+    Entry,
+    Ticket,
+    Touch,
+    episode_of,
+)
 from refmem.ports import Change, Position
 
 # Both have more digits than Lua prints by default, as real ones do.

@@ -21,8 +21,8 @@ from properties.contracts.driving import (
     text_of,
 )
 from refmem.domain.jobs import summary_job_id
-from refmem.domain.log import Batch, Entry, Head, Summary, Touch, episode_of
 from refmem.domain.scope import ThreadKey
+from refmem.domain.threads.log import Batch, Entry, Head, Summary, Touch, episode_of
 
 
 def summarise(s, text, seq, previous="", now=NOW):

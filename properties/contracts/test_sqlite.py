@@ -5,7 +5,7 @@ from hypothesis import given
 
 from properties.contracts import StoreContract
 from properties.contracts.differential import assert_agrees_with_the_fake, calls
-from refmem.adapters.sqlite import SqliteStore
+from refmem.adapters.sql.sqlite import SqliteStore
 
 
 class TestSqliteStore(StoreContract):

@@ -6,7 +6,7 @@ from typing import Any
 
 from refmem.api.lifetime import Lifetime
 from refmem.api.twins import blocking
-from refmem.domain.context import Context
+from refmem.domain.context.builder import Context
 from refmem.domain.scope import Scope, ThreadKey, checked_text
 from refmem.services import adding, contexts, deletion, threads
 

@@ -9,7 +9,7 @@ from refmem.api.drivers import step
 from refmem.api.lifetime import Lifetime
 from refmem.api.thread import AsyncThread, Thread
 from refmem.api.twins import Pages, blocking, iterating
-from refmem.domain.answers import bucket_of
+from refmem.domain.answers.matching import bucket_of
 from refmem.domain.records import Record
 from refmem.domain.scope import Scope, checked_text
 from refmem.services import answers, deletion, guards, recall, records, threads, transfer

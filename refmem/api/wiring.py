@@ -8,15 +8,15 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from refmem.adapters.sqlite import SqliteStore
+from refmem.adapters.sql.sqlite import SqliteStore
 from refmem.api.callables import OwnEmbedder, OwnLlm
 from refmem.api.drivers import SystemRuntime
 from refmem.api.telemetry import reporter
 from refmem.domain import vectors as plain
 from refmem.domain.errors import ConfigError, missing_extra
+from refmem.domain.messages.tokens import Tokenizer, estimate
 from refmem.domain.policy import Limits, Policy, is_number
 from refmem.domain.scope import Scope
-from refmem.domain.tokens import Tokenizer, estimate
 from refmem.ports import Embedder, Llm
 from refmem.services.engine import Engine
 
@@ -53,7 +53,7 @@ def wire(
         llm=named_llm(llm),
         named_llm=named_llm,
         embedder=_embedder(embedder, runtime),
-        nearest=_adapter("numpy_search", "local").nearest if fast else plain.nearest,
+        nearest=_adapter("vectors.numpy_search", "local").nearest if fast else plain.nearest,
         index=runtime.adapt(_index(vectors, store)),
         store=runtime.adapt(open_store(store, runtime.blocking)),  # last: it may create a file
         runtime=runtime,
@@ -83,17 +83,17 @@ def _index(vectors: Any, store: Any) -> Any:
     if vectors is None or hasattr(vectors, "upsert"):
         return vectors
     if isinstance(vectors, str) and vectors.startswith("milvus:"):
-        return _adapter("milvus", "milvus").MilvusIndex(vectors)
+        return _adapter("vectors.milvus", "milvus").MilvusIndex(vectors)
     if vectors != "redis-search":
         raise ConfigError('vectors must be "milvus://HOST:PORT", "milvus:PATH" or "redis-search"')
     if not (isinstance(store, str) and store.startswith(_REDIS_SCHEMES) and "://" in store):
         raise ConfigError('vectors="redis-search" needs a Redis URL as the store')
-    return _adapter("redis_search", "redis").RedisSearchIndex(store)
+    return _adapter("vectors.redis_search", "redis").RedisSearchIndex(store)
 
 
 def _llm(llm: Any, runtime: SystemRuntime) -> Llm | None:
     if model := _after("openai:", llm):
-        llm = _adapter("openai", "openai").OpenAIChat(model)
+        llm = _adapter("models.openai", "openai").OpenAIChat(model)
     if runtime.blocking and inspect.iscoroutinefunction(llm):
         raise ConfigError("llm is a coroutine function, which only AsyncMemory can await")
     return None if llm is None else OwnLlm(llm, runtime)
@@ -101,15 +101,15 @@ def _llm(llm: Any, runtime: SystemRuntime) -> Llm | None:
 
 def _embedder(embedder: Any, runtime: SystemRuntime) -> Embedder | None:
     if model := _after("openai:", embedder):
-        embedder = _adapter("openai", "openai").OpenAIEmbedder(model)
+        embedder = _adapter("models.openai", "openai").OpenAIEmbedder(model)
     elif model := _after("local:", embedder):
-        embedder = _adapter("local_embedder", "local").LocalEmbedder(model)
+        embedder = _adapter("models.local_embedder", "local").LocalEmbedder(model)
     return None if embedder is None else OwnEmbedder(embedder, runtime)
 
 
 def open_tokenizer(tokenizer: Any) -> Tokenizer:
     if encoding := _after("tiktoken:", tokenizer):
-        tokenizer = _adapter("tiktoken", "tiktoken").tokenizer(encoding)
+        tokenizer = _adapter("models.tiktoken", "tiktoken").tokenizer(encoding)
     if tokenizer is None:
         return estimate
     if not (callable(tokenizer) and isinstance(tokenizer("text"), int)):
@@ -142,4 +142,4 @@ def _adapter(name: str, extra: str) -> Any:
     try:
         return importlib.import_module(f"refmem.adapters.{name}")
     except ImportError as error:
-        raise missing_extra(extra, f"The {name} adapter") from error
+        raise missing_extra(extra, f"The {name.rpartition('.')[2]} adapter") from error

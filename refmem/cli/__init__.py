@@ -1,7 +1,7 @@
 """The `refmem` command.
 
-Each command is a module with `add_arguments(parser)` and `run(args) -> int`, and its docstring is
-its help. Only the chosen module is imported, so no command pays for another's extras.
+Each command is a module in `commands/` with `add_arguments(parser)` and `run(args) -> int`, and its
+docstring is its help. Only the chosen module is imported, so no command pays for another's extras.
 
 Exit status 0 is success, 1 means that the command ran and found something wrong, and 2 that it
 could not do its work. An error is one line, with no password in it.
@@ -70,7 +70,8 @@ def _dispatch(argv: list[str]) -> int:
     if not argv or argv[0] not in COMMANDS:
         return _without_command(argv)
     name = argv[0]
-    module = importlib.import_module(f"refmem.cli.{'import_' if name == 'import' else name}")
+    file = "import_" if name == "import" else name
+    module = importlib.import_module(f"refmem.cli.commands.{file}")
     parser = _Parser(
         prog=f"refmem {name}",
         description=module.__doc__,

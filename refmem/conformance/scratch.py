@@ -31,7 +31,7 @@ def scratch_stores(location: str) -> Iterator[Callable[[], str]]:
     if not find_spec("redis"):
         raise missing_extra("redis", "A Redis store")
     from refmem.adapters.redis import drop_prefix
-    from refmem.adapters.redis.url import parse_url
+    from refmem.adapters.redis.client.url import parse_url
 
     # Below the URL's own prefix, because a login may be limited to that.
     prefix = f"{parse_url(location).prefix}:conform-{secrets.token_hex(8)}-"

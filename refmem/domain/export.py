@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from refmem.domain.errors import InvalidInput
-from refmem.domain.log import Entry, Summary, Tail
-from refmem.domain.messages import check_messages, to_json
+from refmem.domain.messages.checking import check_messages, to_json
 from refmem.domain.policy import is_count, is_number
 from refmem.domain.records import EPISODE, MAX_TEXT_BYTES, Source, StoredRecord
 from refmem.domain.scope import Scope, ThreadKey, checked_text
+from refmem.domain.threads.log import Entry, Summary, Tail
 
 FORMAT = 1
 HEADER = "refmem-export"

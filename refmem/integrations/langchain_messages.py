@@ -12,8 +12,8 @@ from langchain_core.messages import (
     convert_to_openai_messages,
 )
 
-from refmem.domain import formats
-from refmem.domain.formats import Message
+from refmem.domain.messages import formats
+from refmem.domain.messages.formats import Message
 
 
 def stored(message: BaseMessage) -> list[Message]:

@@ -14,9 +14,9 @@ from collections import Counter
 from typing import Any, cast
 
 from refmem import AsyncThread, ConfigError, Thread
-from refmem.domain import formats
-from refmem.domain.data_block import data_block
+from refmem.domain.context.data_block import data_block
 from refmem.domain.errors import missing_extra
+from refmem.domain.messages import formats
 from refmem.integrations.awaiting import awaited
 
 try:

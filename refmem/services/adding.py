@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from refmem.domain.arguments import checked_time
-from refmem.domain.context import default_room
+from refmem.domain.context.builder import default_room
 from refmem.domain.errors import InvalidInput, Unavailable
 from refmem.domain.jobs import Job, summary_job_id
-from refmem.domain.log import (
+from refmem.domain.messages.checking import Checked, check_messages
+from refmem.domain.policy import Policy
+from refmem.domain.records import EPISODE, MAX_TEXT_BYTES, StoredRecord
+from refmem.domain.scope import Scope, ThreadKey, checked_text, digest
+from refmem.domain.threads.log import (
     ADD_DIGITS,
     CONTENT_DIGITS,
     Appended,
@@ -20,11 +24,7 @@ from refmem.domain.log import (
     content_of,
     episode_of,
 )
-from refmem.domain.messages import Checked, check_messages
-from refmem.domain.policy import Policy
-from refmem.domain.records import EPISODE, MAX_TEXT_BYTES, StoredRecord
-from refmem.domain.scope import Scope, ThreadKey, checked_text, digest
-from refmem.domain.transcript import Transcript
+from refmem.domain.threads.transcript import Transcript
 from refmem.services import delivery, views
 from refmem.services.engine import Engine
 from refmem.services.outbox import Write

@@ -4,7 +4,7 @@ A deletion empties the cache in a job that follows it. So nothing is served whil
 waiting, and a `put` that a deletion overtook takes itself back.
 """
 
-from refmem.domain.answers import (
+from refmem.domain.answers.matching import (
     MAX_ANSWER_BYTES,
     MAX_ANSWERS,
     id_of,

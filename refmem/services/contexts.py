@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from refmem.domain.arguments import checked_count, checked_query
-from refmem.domain.context import Context, Memories, Request, build_context
+from refmem.domain.context.builder import Context, Memories, Request, build_context
 from refmem.domain.errors import Unavailable
-from refmem.domain.log import Head
 from refmem.domain.records import Filter, Hit, StoredRecord
-from refmem.domain.removal import retained
+from refmem.domain.records.removal import retained
 from refmem.domain.scope import ThreadKey
-from refmem.domain.transcript import Transcript
+from refmem.domain.threads.log import Head
+from refmem.domain.threads.transcript import Transcript
 from refmem.services import delivery, recall, shelves, views
 from refmem.services.adding import summary_job
 from refmem.services.engine import Engine

@@ -12,10 +12,10 @@ from typing import Any
 
 from refmem.domain.errors import Unavailable
 from refmem.domain.jobs import Job
-from refmem.domain.log import Ticket, episode_of
 from refmem.domain.records import StoredRecord
-from refmem.domain.removal import Edit, forgotten, forgotten_again, swept
+from refmem.domain.records.removal import Edit, forgotten, forgotten_again, swept
 from refmem.domain.scope import Scope, ThreadKey, checked_text
+from refmem.domain.threads.log import Ticket, episode_of
 from refmem.ports import NewPrimary
 from refmem.services import delivery, shelves, views
 from refmem.services.cache import Key

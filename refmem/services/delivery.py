@@ -8,8 +8,8 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from refmem.domain.errors import Unavailable
-from refmem.domain.log import Appended, Ticket
 from refmem.domain.scope import Scope, ThreadKey
+from refmem.domain.threads.log import Appended, Ticket
 from refmem.ports import Fenced, NewPrimary
 from refmem.services import views
 from refmem.services.engine import Engine

@@ -6,10 +6,10 @@ from typing import Any
 
 from refmem.domain import vectors
 from refmem.domain.jobs import Job, Kind
-from refmem.domain.log import Touch
+from refmem.domain.messages.tokens import Tokenizer, estimate
 from refmem.domain.policy import Limits, Policy
 from refmem.domain.scope import Scope
-from refmem.domain.tokens import Tokenizer, estimate
+from refmem.domain.threads.log import Touch
 from refmem.ports import Embedder, Llm, Runtime, Store, VectorIndex
 from refmem.services.cache import Cache
 from refmem.services.outbox import Outbox

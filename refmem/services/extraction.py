@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 
-from refmem.domain.catalog import wording
-from refmem.domain.consolidation import absorb, reinforce
 from refmem.domain.errors import MalformedReply
-from refmem.domain.facts.model import EXTRACTION_SCHEMA, extraction_request, parse_extraction
-from refmem.domain.facts.rules import facts_by_rule
-from refmem.domain.facts.said import Said
+from refmem.domain.extraction.model import EXTRACTION_SCHEMA, extraction_request, parse_extraction
+from refmem.domain.extraction.rules import facts_by_rule
+from refmem.domain.extraction.said import Said
 from refmem.domain.jobs import Job
 from refmem.domain.policy import Policy
 from refmem.domain.records import EPISODE, Fact, Filter, Source, StoredRecord
-from refmem.domain.removal import Edit
+from refmem.domain.records.catalog import wording
+from refmem.domain.records.consolidation import absorb, reinforce
+from refmem.domain.records.removal import Edit
 from refmem.domain.scope import Scope
 from refmem.ports import Llm
 from refmem.services import recall, shelves

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from refmem.domain.jobs import Job
-from refmem.domain.log import Ticket
-from refmem.domain.ranking import embedding_text
+from refmem.domain.recall import embedding_text
 from refmem.domain.records import StoredRecord
-from refmem.domain.removal import Edit
+from refmem.domain.records.removal import Edit
 from refmem.domain.scope import Scope
+from refmem.domain.threads.log import Ticket
 from refmem.ports import VectorIndex
 from refmem.services import delivery, shelves
 from refmem.services.embedding import check_embedder, embed

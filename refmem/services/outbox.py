@@ -12,9 +12,9 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
-from refmem.domain.log import Entry, Ticket
 from refmem.domain.policy import Limits
 from refmem.domain.scope import Scope
+from refmem.domain.threads.log import Entry, Ticket
 
 _RECENT_POPS = 64  # each matters only to an `add` that is in flight
 

@@ -7,9 +7,9 @@ from operator import attrgetter
 from refmem.domain.arguments import checked_count, checked_query, optional_time
 from refmem.domain.errors import Unavailable
 from refmem.domain.policy import Policy
-from refmem.domain.ranking import CANDIDATES, Ranking, clip_query
+from refmem.domain.recall import CANDIDATES, Ranking, clip_query
 from refmem.domain.records import Filter, Hit, Record, StoredRecord, public
-from refmem.domain.removal import retained
+from refmem.domain.records.removal import retained
 from refmem.domain.scope import Scope, checked_text
 from refmem.services import delivery, shelves
 from refmem.services.embedding import embed

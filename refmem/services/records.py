@@ -4,10 +4,8 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 from refmem.domain.arguments import checked_count, checked_time, optional_time
-from refmem.domain.consolidation import absorb
 from refmem.domain.errors import InvalidInput
-from refmem.domain.log import Ticket
-from refmem.domain.messages import to_json
+from refmem.domain.messages.checking import to_json
 from refmem.domain.policy import is_number
 from refmem.domain.records import (
     EPISODE,
@@ -19,8 +17,10 @@ from refmem.domain.records import (
     public,
     status_at,
 )
-from refmem.domain.removal import Edit, retained
+from refmem.domain.records.consolidation import absorb
+from refmem.domain.records.removal import Edit, retained
 from refmem.domain.scope import Scope, checked_text
+from refmem.domain.threads.log import Ticket
 from refmem.ports import Fenced, NewPrimary, Position
 from refmem.services import delivery, shelves
 from refmem.services.engine import Engine

@@ -13,7 +13,7 @@ from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
 
 from refmem.domain.errors import ConfigError, Unavailable
-from refmem.domain.removal import Edit
+from refmem.domain.records.removal import Edit
 from refmem.domain.scope import Scope, digest
 from refmem.services import indexing, shelves
 from refmem.services.embedding import DIMENSION, EMBEDDER, VECTORS, embed, home_of_vectors

@@ -9,9 +9,9 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
-from refmem.domain.catalog import Catalog
 from refmem.domain.errors import Unavailable
-from refmem.domain.removal import Edit
+from refmem.domain.records.catalog import Catalog
+from refmem.domain.records.removal import Edit
 from refmem.domain.scope import Scope
 from refmem.ports import Change, Changes, NewPrimary, Position
 from refmem.services.engine import Engine

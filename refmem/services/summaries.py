@@ -5,12 +5,17 @@ call are simply later than what the summary covers.
 """
 
 from refmem.domain.jobs import Job
-from refmem.domain.log import Summary
-from refmem.domain.messages import describe
+from refmem.domain.messages.checking import describe
 from refmem.domain.policy import Policy
 from refmem.domain.scope import ThreadKey
-from refmem.domain.summary import SUMMARY_SCHEMA, parse_summary, summarize_by_rule, summary_request
-from refmem.domain.transcript import Transcript
+from refmem.domain.summary.folding import (
+    SUMMARY_SCHEMA,
+    parse_summary,
+    summarize_by_rule,
+    summary_request,
+)
+from refmem.domain.threads.log import Summary
+from refmem.domain.threads.transcript import Transcript
 from refmem.services import views
 from refmem.services.engine import Engine
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from refmem.domain.arguments import checked_count
 from refmem.domain.errors import InvalidInput
-from refmem.domain.log import Ticket, Touch
-from refmem.domain.messages import to_json
+from refmem.domain.messages.checking import to_json
 from refmem.domain.scope import Scope, ThreadKey, checked_text
+from refmem.domain.threads.log import Ticket, Touch
 from refmem.services import delivery, views
 from refmem.services.engine import Engine
 from refmem.services.outbox import Write

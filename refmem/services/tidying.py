@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from refmem.domain.catalog import Catalog
 from refmem.domain.jobs import Job
 from refmem.domain.policy import Policy
 from refmem.domain.records import StoredRecord
-from refmem.domain.removal import Edit, kept_until, over_bounds, surplus
+from refmem.domain.records.catalog import Catalog
+from refmem.domain.records.removal import Edit, kept_until, over_bounds, surplus
 from refmem.domain.scope import Scope
 from refmem.services import shelves
 from refmem.services.engine import Engine

@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Mapping, Sequence
 from itertools import groupby
 
-from refmem.domain.consolidation import settle
 from refmem.domain.errors import InvalidInput
 from refmem.domain.export import (
     RecordRow,
@@ -14,10 +13,11 @@ from refmem.domain.export import (
     record_row,
     thread_row,
 )
-from refmem.domain.log import Batch, Ticket, add_of
 from refmem.domain.records import StoredRecord
-from refmem.domain.removal import Edit
+from refmem.domain.records.consolidation import settle
+from refmem.domain.records.removal import Edit
 from refmem.domain.scope import Scope, ThreadKey
+from refmem.domain.threads.log import Batch, Ticket, add_of
 from refmem.services import delivery, shelves, views
 from refmem.services.adding import as_write, extract_jobs
 from refmem.services.engine import Engine

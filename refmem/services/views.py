@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from refmem.domain.context import Built, first_needed
-from refmem.domain.log import Appended, Cursor, Entry, Head, SummaryWork, Tail, Touch
+from refmem.domain.context.builder import Built, first_needed
 from refmem.domain.scope import ThreadKey
-from refmem.domain.transcript import Transcript
+from refmem.domain.threads.log import Appended, Cursor, Entry, Head, SummaryWork, Tail, Touch
+from refmem.domain.threads.transcript import Transcript
 from refmem.services.engine import Engine
 
 _PAGE = 64

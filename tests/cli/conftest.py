@@ -34,3 +34,16 @@ def cli(capsys, monkeypatch, tmp_path):
         return Outcome(status, *capsys.readouterr())
 
     return cli
+
+
+@pytest.fixture
+def chats(tmp_path, monkeypatch):
+    """Writes conversations to a file, in a folder where a command finds no other settings."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("REFMEM_CONFIG", raising=False)
+
+    def chats(*conversations):
+        (tmp_path / "chats.jsonl").write_text("".join(json.dumps(c) + "\n" for c in conversations))
+        return "chats.jsonl"
+
+    return chats

@@ -3,7 +3,7 @@ from datetime import datetime, timezone
 
 import pytest
 
-from refmem.cli.conversations import read_conversations
+from refmem.cli.importing.conversations import read_conversations
 from refmem.domain.errors import InvalidInput
 
 HELLO = [{"role": "user", "content": "你好\u2028there"}, {"role": "assistant", "content": "Hi."}]

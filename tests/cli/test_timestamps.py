@@ -2,7 +2,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from refmem.cli.timestamps import Dates, parse_time
+from refmem.cli.importing.timestamps import Dates, parse_time
 from refmem.domain.errors import InvalidInput
 
 MOMENT = datetime(2024, 3, 14, 15, 30, tzinfo=timezone.utc)

@@ -61,7 +61,7 @@ def test_a_redis_in_use_is_left_as_it_was(capsys):
 
 def test_a_scratch_prefix_replaces_the_live_one_and_nothing_else():
     pytest.importorskip("redis")
-    from refmem.adapters.redis.url import parse_url
+    from refmem.adapters.redis.client.url import parse_url
 
     url = "redis+sentinel://:p%40ss@h1:1,h2:2/main?prefix={}&sentinel_password=a+b%20c"
     assert parse_url(with_prefix(url.format("live"), "x")) == parse_url(url.format("x"))

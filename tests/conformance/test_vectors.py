@@ -7,16 +7,16 @@ import pytest
 
 import refmem
 from refmem.conformance.vectors import load
-from refmem.domain.context import Request, build_context
+from refmem.domain.context.builder import Request, build_context
 from refmem.domain.errors import InvalidInput
 from refmem.domain.jobs import Job, retry_at
-from refmem.domain.log import Entry, Head
+from refmem.domain.messages.tokens import estimate
 from refmem.domain.policy import Policy
-from refmem.domain.ranking.decay import retention
+from refmem.domain.recall.decay import retention
 from refmem.domain.records import StoredRecord
 from refmem.domain.scope import Scope, checked_text
-from refmem.domain.tokens import estimate
-from refmem.domain.transcript import Transcript
+from refmem.domain.threads.log import Entry, Head
+from refmem.domain.threads.transcript import Transcript
 
 SCOPE = Scope("shop", "alice")
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from refmem import Memory, Policy
-from refmem.domain import formats
-from refmem.domain.tokens import estimate
+from refmem.domain.messages import formats
+from refmem.domain.messages.tokens import estimate
 from refmem.testing import CuttableStore
 from tests.loopback import Calls
 

@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 from chaos.simulator.history import History, Op, Statement, words_in
 from chaos.simulator.rules import records
 from chaos.simulator.rules.words import Broken, allowed, complete, owned, undone
-from refmem.domain.context import Context
+from refmem.domain.context.builder import Context
 
 _RENEWING = ("add", "context", "messages", "state", "update_state")
 _NEVER_REACHED = "O2", "the store was never reached, and the answer does not say so"

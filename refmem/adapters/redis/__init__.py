@@ -5,10 +5,10 @@
 server. Only `wire` differs between blocking and asyncio. docs/redis-keys.md describes the keys.
 """
 
+from refmem.adapters.redis.client.url import parse_url
+from refmem.adapters.redis.client.wire import AsyncioWire, BlockingWire
 from refmem.adapters.redis.prefixes import drop_prefix
 from refmem.adapters.redis.store import RedisStore
-from refmem.adapters.redis.url import parse_url
-from refmem.adapters.redis.wire import AsyncioWire, BlockingWire
 from refmem.ports import Store
 
 __all__ = ["drop_prefix", "open_store"]

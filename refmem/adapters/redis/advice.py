@@ -1,7 +1,7 @@
 """What an operator should know about a deployment that works, for `health()` and `doctor`."""
 
-from refmem.adapters.redis.node import code_of, fields_of
-from refmem.adapters.redis.primaries import Primaries
+from refmem.adapters.redis.client.node import code_of, fields_of
+from refmem.adapters.redis.client.primaries import Primaries
 from refmem.adapters.redis.scripts import pack
 from refmem.domain.errors import RefmemError
 

@@ -6,9 +6,9 @@ from typing import Any, cast
 
 from refmem.adapters.redis.scripts import Argument
 from refmem.domain.jobs import Job, Kind
-from refmem.domain.log import Cursor, Entry, Head, Summary, SummaryWork, Tail, Touch
 from refmem.domain.records import Source, StoredRecord, encode_record
 from refmem.domain.scope import Scope
+from refmem.domain.threads.log import Cursor, Entry, Head, Summary, SummaryWork, Tail, Touch
 from refmem.domain.values import compact_json
 from refmem.ports import CachedAnswer, Changes, Position
 

@@ -1,10 +1,10 @@
 """Removing throwaway stores from a live server, as `refmem conform` must."""
 
-from refmem.adapters.redis.node import Node, code_of
-from refmem.adapters.redis.primaries import Primaries
+from refmem.adapters.redis.client.node import Node, code_of
+from refmem.adapters.redis.client.primaries import Primaries
+from refmem.adapters.redis.client.url import Settings, parse_url
+from refmem.adapters.redis.client.wire import BlockingWire, run_blocking
 from refmem.adapters.redis.scripts import pack
-from refmem.adapters.redis.url import Settings, parse_url
-from refmem.adapters.redis.wire import BlockingWire, run_blocking
 
 
 def drop_prefix(url: str) -> None:

@@ -9,16 +9,16 @@ from contextlib import suppress
 from typing import Any
 
 from refmem.adapters.redis import advice, codec, scripts
+from refmem.adapters.redis.client.router import Router
+from refmem.adapters.redis.client.url import Settings
+from refmem.adapters.redis.client.wire import Wire
 from refmem.adapters.redis.codec import escaped, job_arguments, touch_arguments
 from refmem.adapters.redis.layout import Layout, Place, shard_of
-from refmem.adapters.redis.router import Router
 from refmem.adapters.redis.scripts import Argument, Script
-from refmem.adapters.redis.url import Settings
-from refmem.adapters.redis.wire import Wire
 from refmem.domain.errors import Unavailable
 from refmem.domain.jobs import Job
-from refmem.domain.log import Appended, Batch, Cursor, Summary, Tail, Ticket, Touch
 from refmem.domain.scope import Scope, ThreadKey, digest
+from refmem.domain.threads.log import Appended, Batch, Cursor, Summary, Tail, Ticket, Touch
 from refmem.domain.values import compact_json
 from refmem.ports import (
     TOMBSTONE_SECONDS,

@@ -1,0 +1,251 @@
+"""Chat and embeddings from any OpenAI-compatible endpoint, through the `openai` SDK.
+
+- A request has a deadline and sits behind a breaker (O1). The SDK's retries are off: workers
+  retry with back-off, and a turn must not wait.
+- Compatible servers differ in what they take, and word their refusals differently. So a refused
+  request is sent again in a plainer or smaller form, and the form that worked is remembered.
+- Servers quote the request and the key in their errors. Ours name only the model and the status.
+"""
+
+import json
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import openai
+
+from refmem.domain.breaker import Breaker
+from refmem.domain.errors import ConfigError, MalformedReply, Unavailable
+from refmem.domain.messages.overflow import is_context_overflow
+from refmem.domain.policy import is_count, is_number
+from refmem.domain.recall.threshold import MATCH_SHARE, UNRELATED, threshold_of
+
+# A token is at least a byte, so these hold for every tokenizer and language.
+MAX_INPUT_BYTES = 8_000  # OpenAI takes 8,192 tokens an input
+MAX_BATCH_BYTES = 250_000  # and 300,000 a request
+MIN_INPUT_BYTES = 128  # a text this short was not refused for its length
+TEXTS_PER_DEADLINE = 16  # a batch gets one more deadline for each this many texts
+
+_HINTS = {
+    401: "check OPENAI_API_KEY",
+    403: "check what OPENAI_API_KEY may use",
+    404: "check the model's name, and OPENAI_BASE_URL, which usually ends in /v1",
+    429: "the rate limit or the quota is used up",
+}
+
+
+class _Refused(Unavailable):
+    """The server is well, but will not take this request."""
+
+
+class _Endpoint:
+    blocking = True
+
+    def __init__(self, model: str, base_url: str | None, api_key: str | None, timeout: float):
+        self._base_url = base_url or os.environ.get("OPENAI_BASE_URL") or None
+        self._api_key = (api_key or os.environ.get("OPENAI_API_KEY", "")).strip()
+        if not model:
+            raise ConfigError('name a model, as in "openai:MODEL"')
+        if not (self._api_key or self._base_url):
+            raise ConfigError("set OPENAI_API_KEY, or OPENAI_BASE_URL for a server without keys")
+        if self._base_url and not self._base_url.startswith(("http://", "https://")):
+            raise ConfigError("OPENAI_BASE_URL must start with http:// or https://")
+        if not (is_number(timeout) and timeout > 0):
+            raise ConfigError(f"timeout must be a number of seconds, not {timeout!r}")
+        self.name = f"openai:{model}"
+        self.usage = {"requests": 0, "input_tokens": 0, "output_tokens": 0}
+        self._model = model
+        self._timeout_seconds = timeout
+        self._breaker = Breaker(pause_seconds=5.0)
+        self._counting = threading.Lock()
+        self._clients: dict[int, openai.OpenAI] = {}
+
+    def _client(self) -> openai.OpenAI:
+        pid = os.getpid()  # a forked child must not read from its parent's connections
+        if pid not in self._clients:
+            key = self._api_key or "none"  # the SDK insists on one
+            self._clients[pid] = openai.OpenAI(base_url=self._base_url, api_key=key, max_retries=0)
+        return self._clients[pid]
+
+    def _post(self, api: Callable[[openai.OpenAI], Any], seconds: float, **request: Any) -> Any:
+        with self._guarded():
+            create = api(self._client()).with_streaming_response.create
+            deadline, body = time.monotonic() + seconds, bytearray()
+            with create(model=self._model, timeout=seconds, **request) as response:
+                # The SDK's timeout starts again with each byte, and gateways send filler.
+                for chunk in response.iter_bytes():
+                    if time.monotonic() > deadline:
+                        raise TimeoutError
+                    body += chunk
+            reply = json.loads(body)
+        self._count(reply.get("usage") if isinstance(reply, dict) else None)
+        return reply
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        if not self._breaker.allows(time.monotonic()):
+            raise Unavailable(f"{self.name} keeps failing, and will be tried again shortly")
+        try:
+            yield
+        except openai.APIStatusError as error:
+            status, overflow = error.status_code, is_context_overflow(error)
+            answered = f"{self.name} answered HTTP {status}"
+            if overflow or status in (400, 413, 422):
+                self._breaker.succeeded()
+                why = "exceeds the context window" if overflow else "was refused"
+                raise _Refused(f"{answered}: the request {why}") from None
+            self._breaker.failed(time.monotonic())
+            raise Unavailable(f"{answered}: {_HINTS.get(status, 'see its log')}") from None
+        except Exception as error:  # noqa: BLE001  (a broken body raises the HTTP library's own)
+            self._breaker.failed(time.monotonic())
+            raise Unavailable(
+                f"{self.name} gave no answer ({type(error).__name__}): "
+                "check OPENAI_BASE_URL and that the server is up"
+            ) from None
+        self._breaker.succeeded()
+
+    def _count(self, usage: object) -> None:
+        reported = usage if isinstance(usage, dict) else {}
+        with self._counting:
+            self.usage["requests"] += 1
+            for ours, theirs in ("input", "prompt"), ("output", "completion"):
+                if is_count(tokens := reported.get(f"{theirs}_tokens", 0)):
+                    self.usage[f"{ours}_tokens"] += tokens
+
+
+class OpenAIChat(_Endpoint):
+    """The `Llm` port. `options` go into every request: `{"temperature": 0}`, for example."""
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        timeout: float = 45.0,  # less than a worker's lease
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(model, base_url, api_key, timeout)
+        self._options = dict(options or {})
+        self._formats = ["json_schema", "json_object", "text"]  # strictest first
+
+    async def complete(
+        self, messages: list[dict[str, Any]], schema: dict[str, Any] | None = None
+    ) -> str:
+        if schema is None:
+            return self._ask(messages, {})
+        formats = self._formats
+        while True:
+            try:
+                text = self._ask(messages, _response_format(formats[0], schema))
+            except _Refused as refusal:
+                formats = formats[1:]
+                if not formats or is_context_overflow(refusal):
+                    raise
+            else:
+                self._formats = formats
+                return text
+
+    def _ask(self, messages: list[dict[str, Any]], wanted: dict[str, Any]) -> str:
+        reply = self._post(
+            lambda client: client.chat.completions,
+            self._timeout_seconds,
+            messages=messages,
+            extra_body=self._options,
+            **wanted,
+        )
+        match reply:
+            case {"choices": [{"finish_reason": "length" | "content_filter" as reason}, *_]}:
+                raise MalformedReply(f"{self.name} was cut short ({reason})")
+            case {"choices": [{"message": {"content": str(text)}}, *_]} if text.strip():
+                return text
+        raise MalformedReply(f"{self.name} replied without any text")
+
+
+def _response_format(kind: str, schema: dict[str, Any]) -> dict[str, Any]:
+    if kind == "json_schema":
+        named = {"name": "reply", "strict": True, "schema": schema}
+        return {"response_format": {"type": kind, "json_schema": named}}
+    return {"response_format": {"type": kind}} if kind == "json_object" else {}
+
+
+class OpenAIEmbedder(_Endpoint):
+    """The `Embedder` port. `timeout` is for one text, such as a query; a batch gets longer."""
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        timeout: float = 5.0,
+        batch_size: int = 128,
+        threshold: float | None = None,  # None: measured on first use, by one small request
+    ) -> None:
+        super().__init__(model, base_url, api_key, timeout)
+        if not (is_count(batch_size) and batch_size <= 2048):
+            raise ConfigError(f"batch_size must be from 1 to 2,048, not {batch_size!r}")
+        self.threshold = MATCH_SHARE if threshold is None else threshold
+        self._measured = threshold is not None
+        self._batch_size = batch_size
+
+    async def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        if texts and not self._measured:
+            self.threshold, self._measured = threshold_of(self._in_batches(UNRELATED)), True
+        return self._in_batches(texts)
+
+    def _in_batches(self, texts: Sequence[str]) -> list[list[float]]:
+        clipped = [_clipped(text, MAX_INPUT_BYTES) for text in texts]
+        vectors: list[list[float]] = []
+        size = self._batch_size
+        while len(vectors) < len(clipped):
+            batch = _within_bytes(clipped[len(vectors) : len(vectors) + size])
+            try:
+                vectors += self._vectors(batch)
+            except _Refused:
+                if len(batch) > 1:
+                    size = len(batch) // 2
+                else:
+                    vectors += self._shortened(batch[0])
+                    size = self._batch_size  # it was this text, not the number of texts
+        self._batch_size = min(size, self._batch_size)
+        return vectors
+
+    def _shortened(self, text: str) -> list[list[float]]:
+        text = _clipped(text, max(len(text.encode()) // 2, MIN_INPUT_BYTES))
+        try:
+            return self._vectors([text])
+        except _Refused:
+            if len(text.encode()) <= MIN_INPUT_BYTES:
+                raise
+        return self._shortened(text)
+
+    def _vectors(self, batch: list[str]) -> list[list[float]]:
+        seconds = self._timeout_seconds * (1 + len(batch) // TEXTS_PER_DEADLINE)
+        reply = self._post(
+            lambda client: client.embeddings, seconds, input=batch, encoding_format="float"
+        )
+        try:
+            rows = sorted(reply["data"], key=lambda row: row.get("index") or 0)
+            vectors = [row["embedding"] for row in rows]
+            if len(vectors) == len(batch) and all(v and is_number(sum(v)) for v in vectors):
+                return vectors
+        except (LookupError, TypeError, AttributeError):
+            pass
+        raise Unavailable(f"{self.name} did not return a vector for each text")
+
+
+def _clipped(text: str, max_bytes: int) -> str:
+    return text[:max_bytes].encode(errors="replace")[:max_bytes].decode(errors="ignore")
+
+
+def _within_bytes(texts: list[str]) -> list[str]:
+    total = 0
+    for count, text in enumerate(texts):
+        total += len(text.encode())
+        if total > MAX_BATCH_BYTES:
+            return texts[:count]
+    return texts

@@ -1,0 +1,1 @@
+"""Reaching Redis: URLs, connections, finding each shard's primary, and noticing a failover."""

@@ -1,0 +1,234 @@
+"""All that differs between blocking and asyncio: a connection, a pause, work in the background.
+
+Connections are redis-py's, used below its client. The client retries on its own, which can apply a
+write twice, and its bookkeeping for each command costs as much as a round trip on a local network.
+
+The blocking wire's coroutines never suspend, so they run without an event loop.
+"""
+
+import asyncio
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Coroutine, Hashable
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from typing import Any, Protocol
+
+import redis
+import redis.asyncio
+
+from refmem.adapters.redis.client.url import Address, Login
+
+Errand = Callable[[], Coroutine[Any, Any, None]]
+
+_SEND_BYTES = 256 * 1024  # each piece of a request gets the socket's whole timeout
+_LATE_SECONDS = 0.02
+_ASYNCIO_CONNECTIONS = 32  # for each server; threads limit themselves
+
+
+class Connection(Protocol):
+    """Any error but an error reply leaves it unusable."""
+
+    async def open(self) -> None: ...
+
+    async def exchange(self, request: bytes, replies: int, seconds: float) -> list[Any]:
+        """Send packed commands. An error reply is returned in its place, not raised."""
+
+    async def was_closed(self) -> bool:
+        """Whether the server hung up while this was idle."""
+
+    async def close(self) -> None: ...
+
+
+class Wire(Protocol):
+    blocking: bool
+
+    def connection(self, address: Address, login: Login, seconds: float) -> Connection: ...
+
+    def owner(self) -> Hashable:
+        """Connections made under one owner must not be used under another."""
+
+    def gate(self) -> AbstractAsyncContextManager[Any]:
+        """Bounds the calls in flight to one server."""
+
+    def start(self, errand: Errand) -> None:
+        """Run this in the background."""
+
+    async def sleep(self, seconds: float) -> None: ...
+
+    async def stop(self) -> None:
+        """End the background work that can be ended."""
+
+
+def run_blocking(steps: Coroutine[Any, Any, None]) -> None:
+    with suppress(StopIteration):
+        steps.send(None)
+
+
+def _arguments(address: Address, login: Login) -> dict[str, Any]:
+    return {
+        "host": address.host,
+        "port": address.port,
+        "username": login.username,
+        "password": login.password,
+        "db": login.db,
+        "protocol": 2,
+        "driver_info": None,
+        **(login.tls or {}),
+    }
+
+
+class _BlockingConnection:
+    def __init__(self, address: Address, login: Login, seconds: float) -> None:
+        kind = redis.SSLConnection if login.tls else redis.Connection
+        self._seconds = seconds
+        self._inner: Any = kind(
+            **_arguments(address, login), socket_timeout=seconds, socket_connect_timeout=seconds
+        )
+
+    async def open(self) -> None:
+        self._inner.connect()
+
+    async def exchange(self, request: bytes, replies: int, seconds: float) -> list[Any]:
+        inner, received = self._inner, []
+        pieces = [request]
+        if len(request) > _SEND_BYTES:
+            pieces = [request[at : at + _SEND_BYTES] for at in range(0, len(request), _SEND_BYTES)]
+        inner.send_packed_command(pieces, False)
+        # A timeout of its own costs two system calls, so the usual call leaves it to the socket.
+        patience = {} if seconds == self._seconds else {"timeout": seconds}
+        for _ in range(replies):
+            try:
+                received.append(inner.read_response(True, **patience))
+            except redis.ResponseError as error:
+                received.append(error)
+        return received
+
+    async def was_closed(self) -> bool:
+        try:
+            return bool(self._inner.can_read())
+        except redis.RedisError:
+            return True
+
+    async def close(self) -> None:
+        self._inner.disconnect()
+
+
+class BlockingWire:
+    blocking = True
+
+    def connection(self, address: Address, login: Login, seconds: float) -> Connection:
+        return _BlockingConnection(address, login, seconds)
+
+    def owner(self) -> Hashable:
+        return os.getpid()
+
+    def gate(self) -> AbstractAsyncContextManager[Any]:
+        return nullcontext()
+
+    def start(self, errand: Errand) -> None:
+        with suppress(RuntimeError):  # No thread can start while the interpreter exits.
+            threading.Thread(
+                target=lambda: run_blocking(errand()), name="refmem-redis", daemon=True
+            ).start()
+
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    async def stop(self) -> None:
+        """A thread ends by itself, once it sees that the store is closed."""
+
+
+class _Deadline:
+    """As `asyncio.timeout`, but it fires in two steps.
+
+    If it was the event loop that stalled, the reply is there already, and is read between them.
+    """
+
+    def __init__(self, seconds: float) -> None:
+        self._task: Any = asyncio.current_task()
+        self._loop, self._expired = asyncio.get_running_loop(), False
+        self._timer = self._loop.call_later(seconds, self._warn)
+
+    def _warn(self) -> None:
+        self._timer = self._loop.call_later(_LATE_SECONDS, self._expire)
+
+    def _expire(self) -> None:
+        self._expired = self._task.cancel()
+
+    def __enter__(self) -> None:
+        self._cancels = self._task.cancelling() if sys.version_info >= (3, 11) else 0
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self._timer.cancel()
+        if self._expired:
+            others = sys.version_info >= (3, 11) and self._task.uncancel() > self._cancels
+            if kind is asyncio.CancelledError and not others:
+                raise redis.TimeoutError from None
+
+
+class _AsyncioConnection:
+    def __init__(self, address: Address, login: Login, seconds: float) -> None:
+        kind = redis.asyncio.SSLConnection if login.tls else redis.asyncio.Connection
+        self._seconds = seconds
+        self._inner: Any = kind(
+            **_arguments(address, login), socket_timeout=None, socket_connect_timeout=seconds
+        )
+
+    async def open(self) -> None:
+        if isinstance(self._inner, redis.asyncio.SSLConnection):
+            # Loading the system's certificates would stall the loop and use up the deadline.
+            await asyncio.to_thread(self._inner.ssl_context.get)
+        with _Deadline(self._seconds):
+            await self._inner.connect()
+
+    async def exchange(self, request: bytes, replies: int, seconds: float) -> list[Any]:
+        received = []
+        with _Deadline(seconds):
+            await self._inner.send_packed_command(request, False)
+            for _ in range(replies):
+                try:
+                    received.append(await self._inner.read_response(True))
+                except redis.ResponseError as error:
+                    received.append(error)
+        return received
+
+    async def was_closed(self) -> bool:
+        try:
+            return bool(await self._inner.can_read())
+        except redis.RedisError:
+            return True
+
+    async def close(self) -> None:
+        await self._inner.disconnect(nowait=True)
+
+
+class AsyncioWire:
+    blocking = False
+
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[None]] = set()  # The loop holds tasks only weakly.
+
+    def connection(self, address: Address, login: Login, seconds: float) -> Connection:
+        return _AsyncioConnection(address, login, seconds)
+
+    def owner(self) -> Hashable:
+        return asyncio.get_running_loop()
+
+    def gate(self) -> AbstractAsyncContextManager[Any]:
+        return asyncio.Semaphore(_ASYNCIO_CONNECTIONS)
+
+    def start(self, errand: Errand) -> None:
+        task = asyncio.create_task(errand())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def stop(self) -> None:
+        ours = [task for task in self._tasks if task.get_loop() is self.owner()]
+        for task in ours:
+            task.cancel()
+        await asyncio.gather(*ours, return_exceptions=True)

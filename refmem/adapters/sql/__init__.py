@@ -1,0 +1,1 @@
+"""The stores that keep their data in SQL tables."""

@@ -1,0 +1,1 @@
+"""Reading conversations from the files that people have."""

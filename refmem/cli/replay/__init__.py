@@ -1,0 +1,1 @@
+"""Playing conversations through a policy, and the page that shows the result."""

@@ -1,0 +1,108 @@
+"""Playing a conversation into a memory, and noting what the model would be sent at each call.
+
+The memory is new and lives in the process, so a replay never touches an application's store.
+Queued work is done after every message, as by a worker that always keeps up.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from refmem import Memory, Policy
+from refmem.api.wiring import open_store, open_tokenizer
+from refmem.cli.importing.conversations import Conversation, naming
+from refmem.cli.replay.calls import Call, Ledger
+from refmem.domain.errors import BudgetTooSmall
+from refmem.domain.messages import formats
+from refmem.domain.messages.formats import Message
+from refmem.domain.scope import ThreadKey
+from refmem.domain.threads.log import Summary
+
+_MODEL = ("assistant", "other")  # the roles of what a model writes
+
+
+@dataclass(frozen=True)
+class Replayed:
+    conversation: Conversation
+    calls: list[Call]
+    summaries_made: int  # with any that came after the last call
+
+
+class _WatchedStore:
+    """A store that notes where each summary ends, which a context does not say."""
+
+    def __init__(self) -> None:
+        self._store = open_store(None)
+        self.summary_ends: list[int] = []
+
+    async def commit_summary(
+        self, key: ThreadKey, incarnation: str, previous_id: str, summary: Summary, *rest: Any
+    ) -> bool:
+        if won := await self._store.commit_summary(key, incarnation, previous_id, summary, *rest):
+            self.summary_ends.append(summary.through_seq)
+        return bool(won)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._store, name)
+
+
+class Player:
+    """Conversations of one user share long-term memory. One that names no user stands alone."""
+
+    def __init__(self, policy: Policy, system: str | None, settings: dict[str, Any]) -> None:
+        self._system = system
+        self._recalled_apart = policy.memories_at == "turn"
+        self._count = open_tokenizer(settings.get("tokenizer"))
+        self._store = _WatchedStore()
+        self._now = time.time()
+        self._users: dict[str | int, str] = {}
+        self._played = 0
+        self._memory = Memory(
+            self._store,
+            llm=settings.get("llm"),
+            embedder=settings.get("embedder"),
+            tokenizer=self._count,
+            clock=lambda: self._now,
+            policy=replace(policy, ttl=None),  # a pause in a conversation must not end it
+            background=False,
+        )
+
+    def close(self) -> None:
+        self._memory.close()
+
+    def play(self, conversation: Conversation, advance: Callable[[], None]) -> Replayed:
+        self._played += 1
+        self._store.summary_ends.clear()
+        user = self._users.setdefault(conversation.user or self._played, str(self._played))
+        thread = self._memory.user(user).thread(str(self._played))
+        ledger = Ledger(self._count, self._system, self._recalled_apart)
+        calls: list[Call] = []
+        due = set(_calls_after(conversation.messages))
+        steps = zip(conversation.messages, conversation.times, conversation.places, strict=True)
+        for message, at, place in steps:
+            self._now = at.timestamp() if at else self._now
+            with naming(place):
+                thread.add(message, at=at)
+            ledger.add(message)
+            self._memory.flush()
+            if ledger.length in due:
+                try:
+                    context = thread.context(system=self._system)
+                except BudgetTooSmall as error:
+                    raise BudgetTooSmall(f"{place}: {error}") from None
+                calls.append(ledger.call(context, self._store.summary_ends))
+            advance()
+        return Replayed(conversation, calls, len(self._store.summary_ends))
+
+
+def _calls_after(messages: list[Message]) -> Iterator[int]:
+    """How many messages precede each call: before each reply, and at the end if one is owed."""
+    roles = [formats.role_of(message) for message in messages]
+    for at in range(roles.index("user") + 1 if "user" in roles else len(roles), len(roles)):
+        # One Responses reply is several items, and at most one of them has a role.
+        is_item = "role" not in messages[at] or "role" not in messages[at - 1]
+        if roles[at] in _MODEL and not (is_item and roles[at - 1] in _MODEL):
+            yield at
+    if "user" in roles and roles[-1] in ("user", "tool"):
+        yield len(roles)

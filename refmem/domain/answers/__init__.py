@@ -1,0 +1,1 @@
+"""When a cached answer will do for a new question."""

@@ -1,0 +1,1 @@
+"""A context: what the model is sent for its next call. Start with `builder` and `window`."""

@@ -1,0 +1,268 @@
+"""A context: what the model is sent for its next call (C1 to C6).
+
+It is a pure function of the log, the thread's head, the user's records and the request.
+`layout` shares out the budget, unless a frame from earlier in the same tool loop still fits.
+"""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple
+
+from refmem.domain.context.data_block import Note
+from refmem.domain.context.layout import Budget, Layout, Memories, lay_out, opening_of
+from refmem.domain.context.prefix import Frame, Shown, decode_frame, encode_frame, in_tool_loop
+from refmem.domain.context.signatures import seal_of, still_valid, unsigned
+from refmem.domain.context.window import messages_of, window_of
+from refmem.domain.errors import InvalidInput
+from refmem.domain.messages import formats
+from refmem.domain.messages.costs import tools_text
+from refmem.domain.messages.formats import Message
+from refmem.domain.messages.turns import Item, Turn, read, showing
+from refmem.domain.policy import Policy
+from refmem.domain.records import EPISODE, Record, public
+from refmem.domain.scope import Scope, digest
+from refmem.domain.threads.log import Head, Summary
+from refmem.domain.threads.transcript import Transcript
+from refmem.domain.values import compact_json, copied
+
+__all__ = ["Built", "Context", "Memories", "Request", "build_context"]
+
+_NO_SUMMARY = Summary("", 0, "")
+_DEFAULT_POLICY = Policy()
+_SIGNED_TOKENS = attrgetter("signed_tokens")
+
+
+@dataclass(frozen=True)
+class Context:
+    """What to send. `messages` is the system message, if there is one, and then `turns`."""
+
+    messages: list[Message]
+    system: str  # the text of the system message, for providers that take it apart
+    turns: list[Message]
+    tokens: int
+    summary: str | None
+    memories: tuple[Record, ...]  # pinned, then recalled
+    omitted: int  # messages in neither the window nor the summary
+    truncated: bool  # the live turn had to be shortened
+    degraded: tuple[str, ...]  # the parts that failed
+
+
+class Request(NamedTuple):
+    scope: Scope
+    now: float
+    policy: Policy
+    max_tokens: int
+    system: str | None = None
+    tools: object = None
+    query: str | None = None
+    degraded: tuple[str, ...] = ()
+
+
+class Built(NamedTuple):
+    """A context, and what the next `add` may need of it. Few do, so that is made on demand."""
+
+    context: Context
+    room: int  # the tokens left for the window
+    used: tuple[str, ...]  # the ids of the recalled facts, which an answer reinforces
+    budget: Budget
+    query: str | None
+    summary: Summary
+    layout: Layout
+
+    @property
+    def frame(self) -> str:
+        opening, window, _ = self.layout
+        if not window:
+            return ""
+        frame = Frame(
+            live_id=window[-1].items[0].entry.id,
+            arguments=_arguments(self.budget, self.query),
+            first_seq=window[0].seq,
+            summary=opening.summary,
+            through_seq=self.summary.through_seq,
+            skipped=self.summary.skipped,
+            pinned=[(note.record.id, note.date, note.chars) for note in opening.pinned],
+            recalled=[(note.record.id, note.date, note.chars) for note in opening.recalled],
+        )
+        return encode_frame(frame)
+
+    @property
+    def seal(self) -> str:
+        opening, window, _ = self.layout
+        first = [opening.first] if opening.first else []
+        return seal_of(self.budget.tools, first + _turns(window, opening.beside_turn))
+
+
+def build_context(
+    transcript: Transcript, head: Head, request: Request, memories: Memories | None
+) -> Built:
+    logged = _instruction(transcript, head)
+    instruction = _chosen(logged, request.system)
+    tools = tools_text(request.tools)
+    budget = Budget(request.max_tokens, instruction, tools, request.policy, transcript.meter)
+
+    framed = head.frame and _framed(transcript, head, budget, request.query, memories)
+    if framed:
+        summary, layout = framed
+        layout = _with_valid_reasoning(layout, budget, transcript, logged)
+    if (
+        not framed
+        or len(layout.window) < len(framed[1].window)
+        or _cost(layout) > budget.max_tokens
+    ):
+        summary = head.summary or _NO_SUMMARY
+        turns = _candidates(transcript, summary.through_seq)
+        layout = lay_out(budget, turns, summary.text, memories)
+        layout = _with_valid_reasoning(layout, budget, transcript, logged)
+        if layout.truncated and turns[-1].signed_tokens and not layout.window[-1].signed_tokens:
+            # The reasoning is lost in any case, so nothing need be cut to make room for it.
+            live = showing(turns[-1].items, tuple(map(unsigned, turns[-1].shown)))
+            layout = lay_out(budget, (*turns[:-1], live), summary.text, memories)
+            layout = _with_valid_reasoning(layout, budget, transcript, logged)
+
+    opening, window, truncated = layout
+    if summary.text and not opening.summary:
+        summary = _NO_SUMMARY  # there was no room for it, so what it stands for is omitted
+    sent = _turns(window, opening.beside_turn)
+    notes = (*opening.pinned, *opening.recalled)
+    context = Context(
+        [copied(opening.first), *sent] if opening.first else sent[:],
+        formats.text_of(opening.first.get("content")) if opening.first else "",
+        sent,
+        _cost(layout),
+        opening.summary or None,
+        tuple([public(note.record, request.scope, request.now, note.hit) for note in notes]),
+        _omitted(transcript, logged, summary, window),
+        truncated,
+        request.degraded,
+    )
+    used = tuple([note.record.id for note in opening.recalled if note.record.type != EPISODE])
+    room = budget.max_tokens - opening.tokens
+    return Built(context, room, used, budget, request.query, summary, layout)
+
+
+def first_needed(head: Head) -> int:
+    """The lowest seq that a context could show, unless the summary covers the live turn."""
+    unsummarised = head.summary.through_seq + 1 if head.summary else 1
+    return min(unsummarised, decode_frame(head.frame).first_seq) if head.frame else unsummarised
+
+
+def default_room(transcript: Transcript, head: Head, max_tokens: int) -> int:
+    """The room for the window, as far as it can be known before any context is asked for."""
+    instruction = _chosen(_instruction(transcript, head), None)
+    budget = Budget(max_tokens, instruction, "", _DEFAULT_POLICY, transcript.meter)
+    return max(0, max_tokens - opening_of(budget, (head.summary or _NO_SUMMARY).text).tokens)
+
+
+def _instruction(transcript: Transcript, head: Head) -> Item | None:
+    """The newest in the log (C3). In an outage the transcript is ahead of the head."""
+    held, stored = transcript.instruction, head.instruction
+    if stored is None or (held and held.seq >= stored.seq):
+        return held
+    return read(stored, stored.seq, transcript.meter.recurring)
+
+
+def _chosen(logged: Item | None, system: object) -> Message | None:
+    if system is None:
+        return logged.message if logged and not formats.is_empty(logged.message) else None
+    if not isinstance(system, str):
+        raise InvalidInput(f"system must be text, not {type(system).__name__}")
+    return {"role": "system", "content": system} if system.strip() else None
+
+
+def _candidates(transcript: Transcript, after_seq: int) -> Sequence[Turn]:
+    """The turns after `after_seq`. A `pop` can leave the live turn before it."""
+    if not (live := transcript.live):
+        return ()
+    return transcript.turns_after(after_seq) or (live,)
+
+
+def _arguments(budget: Budget, query: str | None) -> str:
+    policy = budget.policy
+    settings = [budget.max_tokens, policy.max_messages, policy.memories_at, policy.top_k]
+    return digest(
+        compact_json([*settings, policy.long_term, budget.instruction, query]), budget.tools
+    )
+
+
+def _framed(
+    transcript: Transcript, head: Head, budget: Budget, query: str | None, memories: Memories | None
+) -> tuple[Summary, Layout] | None:
+    """The previous context with the live turn's new messages, if nothing forces a change (C6)."""
+    live = transcript.live
+    if not live or not in_tool_loop(live):
+        return None
+    frame = decode_frame(head.frame)
+    if (frame.live_id, frame.arguments) != (live.items[0].entry.id, _arguments(budget, query)):
+        return None
+    pinned, recalled = _notes(frame.pinned, memories), _notes(frame.recalled, memories)
+    if pinned is None or recalled is None or (frame.summary and not head.summary):
+        return None
+    opening = opening_of(budget, frame.summary, pinned, recalled)
+    turns = transcript.turns_after(frame.first_seq - 1)
+    window = window_of(turns, budget.max_tokens - opening.tokens, budget.policy.max_messages)
+    if not window or window[0].seq != frame.first_seq:
+        return None
+    return Summary(frame.summary, frame.through_seq, "", frame.skipped), Layout(opening, window)
+
+
+def _notes(shown: Sequence[Shown], memories: Memories | None) -> list[Note] | None:
+    """The records of a frame, or None if one has been deleted."""
+    notes = []
+    for record_id, date, chars in shown:
+        if not (record := memories and memories.get(record_id)):
+            return None
+        notes.append(Note(record, date, chars))
+    return notes
+
+
+def _with_valid_reasoning(
+    layout: Layout, budget: Budget, transcript: Transcript, logged: Item | None
+) -> Layout:
+    """Drop the reasoning that is no longer valid, and pay for the rest with the oldest turns."""
+    opening, window, truncated = layout
+    if not any(map(_SIGNED_TOKENS, window)):
+        return layout
+    seal = seal_of(budget.tools, [opening.first] if opening.first else [])
+    as_logged = opening.first == (logged.message if logged else budget.instruction)
+    while True:
+        whole_log = window[0].seq - 1 == bisect_right(transcript.instruction_seqs, window[0].seq)
+        plain_after = (logged.seq if logged else 0) if as_logged and whole_log else None
+        items = [item for turn in window for item in turn.shown]
+        if opening.beside_turn:
+            made_up = window[-1].shown[0]._replace(message=opening.beside_turn, altered=True)
+            made_up = made_up._replace(entry=made_up.entry._replace(id=""), signed_tokens=0)
+            items.insert(len(items) - len(window[-1].shown), made_up)
+        valid = (item for item in still_valid(items, seal, plain_after) if item.entry.id)
+        turns = [showing(turn.items, tuple(next(valid) for _ in turn.shown)) for turn in window]
+        layout = Layout(opening, turns, truncated)
+        if len(window) == 1 or _cost(layout) <= budget.max_tokens:
+            return layout
+        window = window[1:]
+
+
+def _cost(layout: Layout) -> int:
+    return layout.opening.tokens + sum([turn.tokens + turn.signed_tokens for turn in layout.window])
+
+
+def _turns(window: Sequence[Turn], beside_turn: Message | None) -> list[Message]:
+    messages = messages_of(window)
+    if beside_turn:
+        messages.insert(len(messages) - (len(window[-1].shown) if window else 0), {**beside_turn})
+    return messages
+
+
+def _omitted(
+    transcript: Transcript, logged: Item | None, summary: Summary, window: Sequence[Turn]
+) -> int:
+    through, instructions = summary.through_seq, transcript.instruction_seqs
+    said = transcript.last_seq - through - len(instructions) + bisect_right(instructions, through)
+    if logged and logged is not transcript.instruction and logged.seq > through:
+        said -= 1
+    if window and window[0].seq <= through:
+        shown = sum(item.covers for item in window[0].shown if item.seq > through)
+    else:
+        shown = sum([turn.covers for turn in window])
+    return max(0, said - shown) + summary.skipped

@@ -1,0 +1,46 @@
+"""A frame holds a tool loop's contexts steady (C6).
+
+Between two calls of a loop a worker may finish a summary or learn a fact. If the next context
+showed it, the provider's prompt cache would go cold and signed reasoning would be lost. So what
+the loop's first context chose is stored with the tool call, and whichever process builds the next
+context makes the same choice. A frame names records and does not hold their text, so a record
+that is forgotten is gone from it too.
+
+It is stored as a JSON array of the fields below, in order.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from refmem.domain.messages.turns import Turn
+from refmem.domain.values import compact_json
+
+Shown = tuple[str, str, int]  # a record's id, its date as shown, and how many characters of it
+
+
+class Frame(NamedTuple):
+    live_id: str  # of the user message whose loop this is
+    arguments: str  # a digest of all that the caller chose
+    first_seq: int  # of the window
+    summary: str  # as shown
+    through_seq: int  # what the summary stands for; 0 without one
+    skipped: int
+    pinned: Sequence[Shown]
+    recalled: Sequence[Shown]
+
+
+def encode_frame(frame: Frame) -> str:
+    return compact_json(frame)
+
+
+def decode_frame(text: str) -> Frame:
+    return Frame(*json.loads(text))
+
+
+def in_tool_loop(live: Turn) -> bool:
+    """Whether the model has called a tool and has not given its answer yet."""
+    for item in reversed(live.items):
+        if item.role != "other":
+            return item.role == "tool" or bool(item.calls)
+    return False

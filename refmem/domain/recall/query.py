@@ -1,0 +1,117 @@
+"""What a query asks: its terms, and whom, which days and what kind of answer it points to."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from refmem.domain.recall.english import STOP_WORDS
+from refmem.domain.recall.periods import Period, periods
+from refmem.domain.recall.terms import fold, is_unspaced, terms
+from refmem.domain.recall.topics import MARK, TOPICS
+
+MAX_QUERY_CHARS = 2000
+MAX_QUESTION_TERMS = 16  # a longer query has words enough without topics
+FRAME_WEIGHT = 0.4
+NAME_WEIGHT = 0.6
+TOPIC_WEIGHT = 0.7
+
+# These put a question and are not its subject. Talk seldom uses them, so they would pass for rare.
+_FRAME_WORDS = """
+    according activity ago anything based believe besides consider currently describe detail discuss
+    earlier else event express feel first get go happen item kind know last like likely make mention
+    new particular plan please previous question recall recently refer regarding remember remind say
+    share something sort specific take talk tell thing think time today type use user want way
+    yesterday day week month year past recent current earliest latest total different
+"""
+_FRAME = frozenset(terms(_FRAME_WORDS))
+_WHEN = (" when ", " how long ", " what year ", " what month ", " what date ", " what day ")
+_HAN_WHEN = ("什么时候", "哪天", "多久")
+_SELF = frozenset(("i", "my", "me", "user"))
+_TOLD = ("said", "told", "gave", "wrote", "made", "ed")
+_LISTENER = (
+    " did you ",
+    " remind me ",
+    " our previous ",
+    " our last ",
+    " our earlier ",
+    " assistant ",
+)
+_HAN_LISTENER = r"[你您].{0,6}(?:说|提|推荐|建议|告诉|给)"
+
+
+class Query(NamedTuple):
+    terms: dict[str, float]  # with their weights
+    speakers: list[str]  # in the order in which it names them
+    periods: list[Period]
+    has_subject: bool  # more than "what did I say yesterday"
+    asks_when: bool
+    about_user: bool  # "where do I live"
+    about_assistant: bool  # "what did you recommend"
+
+
+def clip_query(query: str) -> str:
+    return query.strip()[:MAX_QUERY_CHARS]
+
+
+def read_query(
+    text: str,
+    speakers: Mapping[str, str],
+    today: Callable[[], int],
+    terms_of: Callable[[str], tuple[str, ...]],
+) -> Query:
+    folded = fold(text)
+    words = dict.fromkeys(folded.split())
+    weights = {
+        term: FRAME_WEIGHT if term in _FRAME else 1.0
+        for word in words
+        for term in terms_of(word)
+        if term[0] != MARK
+    }
+    named = list(_named(text, folded, speakers)) if speakers else []
+    weights |= {term: NAME_WEIGHT for name in named for term in terms(name) if term in weights}
+    subject = [term for term, weight in weights.items() if weight == 1]
+    if len(subject) <= MAX_QUESTION_TERMS:
+        weights |= {TOPICS.asked_by[t]: TOPIC_WEIGHT for t in subject if t in TOPICS.asked_by}
+    han = not folded.isascii()
+    return Query(
+        weights,
+        named,
+        periods(text, words, today),
+        has_subject=bool(subject),
+        asks_when=folded.startswith(_WHEN) or (han and any(cue in text for cue in _HAN_WHEN)),
+        about_user=not _SELF.isdisjoint(words) or "我" in text,
+        about_assistant=_about_assistant(folded) or (han and bool(re.search(_HAN_LISTENER, text))),
+    )
+
+
+def in_first_person(text: str, speakers: Mapping[str, str]) -> str:
+    """People say "my dog", not "Ann's dog", and an embedder finds best what is put their way."""
+    for speaker, name in _named(text, fold(text), speakers).items():
+        pattern = rf"\b(?:{re.escape(speaker)}|{re.escape(name.title())})\b(['’]s\b)?"
+        text = re.sub(pattern, lambda found: "my" if found[1] else "I", text)
+    return text
+
+
+def _named(text: str, folded: str, speakers: Mapping[str, str]) -> dict[str, str]:
+    """The speakers whom a query names, in its order, each with the name as the query has it."""
+    first_names = Counter(name.partition(" ")[0] for name in speakers.values())
+    found = []
+    for speaker, name in speakers.items():
+        first = name.partition(" ")[0]
+        if name not in folded and first_names[first] == 1:
+            name = first
+        at = folded.find(name if is_unspaced(name) else f" {name} ")
+        # "A" and "So" are names only with their capitals.
+        is_name = name not in STOP_WORDS or name.title() in re.findall(r"\w+", text)
+        if name and at >= 0 and is_name:
+            found.append((at, speaker, name))
+    return {speaker: name for _, speaker, name in sorted(found)}
+
+
+def _about_assistant(folded: str) -> bool:
+    after_you = (rest.split(" ", 2)[:2] for rest in folded.split(" you ")[1:])
+    in_the_past = any(
+        word.endswith(_TOLD) and word != "need" for words in after_you for word in words
+    )
+    return in_the_past or any(map(folded.__contains__, _LISTENER))

@@ -1,0 +1,87 @@
+"""Text as the terms that a search matches.
+
+Case, accents, width and punctuation make no difference. Words are stemmed. Scripts that are written
+without spaces are matched by pairs of characters, and Chinese and Korean by single ones too, which
+needs no dictionary. What every text holds (stop words, function characters) is not a term, so that
+sharing it is no match (M5).
+"""
+
+import re
+import unicodedata
+from itertools import pairwise
+
+from refmem.domain.recall.english import STOP_WORDS, stem, with_names_in_full
+
+_FUNCTION_CHARACTERS = frozenset(
+    "的了是在我你您他她它们这那哪什么吗呢吧啊呀哦嘛啦和与或也都就很有个些不没还又把被给对从到为着过得之其而但谁怎样几多一"
+    "們這麼嗎與個沒還給對從為著過誰樣幾"
+    "은는이가을를의에도로와과다요"
+)
+# Thai and Lao, Myanmar, Khmer, kana, and then those whose single characters carry meaning.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff"
+    "\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff]+"
+)
+_FIRST_MEANINGFUL = "\u3400"
+_ASCII = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
+_MAX_REMEMBERED_CHARACTERS = 20_000
+
+
+class _Folds(dict[int, str]):
+    """A table for `str.translate` that fills as it is used."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        kind = unicodedata.category(character)
+        if 0x300 <= code <= 0x36F or 0xFE00 <= code <= 0xFE0F or code == 0xAD:
+            folded = ""  # an accent, a variation selector or a soft hyphen
+        elif kind[0] in "LMN":
+            folded = character
+        else:
+            folded = f" {character} " if kind == "So" else "'" if character == "’" else " "
+        if len(self) < _MAX_REMEMBERED_CHARACTERS:
+            self[code] = folded
+        return folded
+
+
+_FOLDS = _Folds()
+
+
+def fold(text: str) -> str:
+    """Plain lower-case words, each with a space on either side."""
+    if not text.isascii():
+        # Short runs, because normalising takes quadratic time on a long row of accents.
+        text = re.sub(r"[^\x00-\x7f]{1,200}", _fold_run, text)
+        if not text.isascii():
+            text = _UNSPACED.sub(lambda run: f" {run[0]} ", text)
+    text = with_names_in_full(text).lower()
+    if "'" in text:
+        text = text.replace("don't", "do").replace("won't", "will")
+        text = re.sub(r"'(?:[dmst]|ll|re|ve)\b", "", text)
+    return f" {text.encode().translate(_ASCII).decode()} "
+
+
+def _fold_run(run: re.Match[str]) -> str:
+    decomposed = unicodedata.normalize("NFKD", run[0]).casefold()
+    return unicodedata.normalize("NFC", decomposed.translate(_FOLDS))
+
+
+def terms_of(word: str) -> tuple[str, ...]:
+    """The terms in one folded word."""
+    if not is_unspaced(word):
+        return () if word in STOP_WORDS else (stem(word),)
+    singles = [c for c in word if c >= _FIRST_MEANINGFUL and c not in _FUNCTION_CHARACTERS]
+    pairs = [
+        a + b
+        for a, b in pairwise(word)
+        if a != b and not (a in _FUNCTION_CHARACTERS and b in _FUNCTION_CHARACTERS)
+    ]
+    return (*singles, *pairs)
+
+
+def terms(text: str) -> list[str]:
+    return [term for word in fold(text).split() for term in terms_of(word)]
+
+
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and _UNSPACED.match(word) is not None

@@ -1,0 +1,133 @@
+"""How a new statement joins what is already known (M2, M3, M4).
+
+- The same fact twice is one record. Its text never changes, so "close to" never forms a chain.
+- Each statement is a source of its record and counts once, so a job may safely run twice.
+- Of the records that share a key, the plain statement said last is the active one. That depends
+  only on the records, so the order in which they arrived does not matter.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from refmem.domain.records import CONFIDENT, Fact, Source, StoredRecord
+from refmem.domain.records.catalog import Catalog, wording
+from refmem.domain.scope import digest
+
+REINFORCEMENT = 0.1
+MAX_IMPORTANCE = 2.0
+MAX_SOURCES = 256
+
+
+def absorb(
+    catalog: Catalog, fact: Fact, source: Source, utc_offset: int = 0, id: str | None = None
+) -> tuple[StoredRecord, list[StoredRecord]]:
+    """The record that holds `fact`, and every record that changes because it was said."""
+    contradicted = catalog.facts.get(fact.replaces or "")
+    if contradicted:  # a shared key makes this an ordinary case of superseding
+        key = contradicted.key or fact.key or contradicted.id
+        fact = fact._replace(namespace=contradicted.namespace, key=key)
+
+    known = _same(catalog, fact)
+    if known is None:
+        record = _new(fact, source, utc_offset, id)
+    elif any(earlier.id == source.id for earlier in known.sources) or (
+        fact.confidence < CONFIDENT <= known.confidence
+    ):
+        return known, []
+    else:
+        record = _restated(known, fact, source)
+
+    rivals = {rival.id: rival for rival in catalog.keyed(record.namespace, record.key)}
+    if contradicted and contradicted.key is None:
+        rivals[contradicted.id] = contradicted._replace(key=fact.key)
+    rivals[record.id] = record
+    settled = settle(rivals.values(), may_revive=record.id)
+    changed = [each for each in settled if each != catalog.records.get(each.id)]
+    return next(each for each in settled if each.id == record.id), changed
+
+
+def settle(rivals: Iterable[StoredRecord], may_revive: str | None = None) -> list[StoredRecord]:
+    """Records of one key, with all but the latest superseded.
+
+    With `may_revive`, no other record returns from history: forgetting a new address must not
+    bring back the old one.
+    """
+    *older, latest = sorted(rivals, key=_standing)
+    if may_revive in (None, latest.id):
+        latest = latest._replace(status="active")
+    return [*(each._replace(status="superseded") for each in older), latest]
+
+
+def reinforce(catalog: Catalog, ids: Sequence[str], stamp: int) -> list[StoredRecord]:
+    """The facts among `ids`, each stronger for having been used in the turn with this stamp."""
+    used = (catalog.facts[id] for id in ids if id in catalog.facts)
+    return [
+        fact._replace(importance=_stronger(fact.importance), used_stamp=stamp)
+        for fact in used
+        if fact.used_stamp < stamp and fact.importance < MAX_IMPORTANCE
+    ]
+
+
+def with_sources(record: StoredRecord, sources: Iterable[Source]) -> StoredRecord:
+    ordered = sorted(sources, key=_said)[-MAX_SOURCES:]
+    return record._replace(
+        sources=tuple(ordered),
+        created_at=ordered[0].at,
+        thread=ordered[0].thread,
+        seq=ordered[0].seq,
+    )
+
+
+def _same(catalog: Catalog, fact: Fact) -> StoredRecord | None:
+    if fact.same_as in catalog.facts:
+        return catalog.facts[fact.same_as]
+    alike = catalog.worded(fact.namespace, fact.type, fact.text)
+    compatible = [each for each in alike if None in (each.key, fact.key) or each.key == fact.key]
+    return min(compatible, key=lambda each: (each.key != fact.key, each.id), default=None)
+
+
+def _new(fact: Fact, source: Source, utc_offset: int, id: str | None) -> StoredRecord:
+    # The id follows from the statement, so a tombstone still stops it when it is extracted again.
+    name = digest(source.id, fact.key or "", *wording(fact.namespace, fact.type, fact.text))
+    record = StoredRecord(
+        id or "f" + name,
+        source.stamp,
+        fact.type,
+        fact.text,
+        source.at,
+        utc_offset=utc_offset,
+        namespace=fact.namespace,
+        key=fact.key,
+        importance=fact.importance,
+        pinned=fact.pinned and fact.confidence >= CONFIDENT,
+        confidence=fact.confidence,
+        valid_until=fact.valid_until,
+        metadata=fact.metadata,
+    )
+    return with_sources(record, [source])
+
+
+def _restated(known: StoredRecord, fact: Fact, source: Source) -> StoredRecord:
+    latest = _said(source) > _said(known.sources[-1])
+    old, new = json.loads(known.metadata), json.loads(fact.metadata)
+    return with_sources(known, [*known.sources, source])._replace(
+        stamp=max(known.stamp, source.stamp),
+        key=known.key or fact.key,
+        importance=_stronger(max(known.importance, fact.importance)),
+        pinned=known.pinned or (fact.pinned and fact.confidence >= CONFIDENT),
+        confidence=max(known.confidence, fact.confidence),
+        valid_until=fact.valid_until if latest else known.valid_until,
+        metadata=json.dumps(old | new if latest else new | old, ensure_ascii=False),
+    )
+
+
+def _stronger(importance: float) -> float:
+    return max(importance, min(round(importance + REINFORCEMENT, 9), MAX_IMPORTANCE))
+
+
+def _said(source: Source) -> tuple[float, int, int]:
+    return source.at, source.stamp, source.seq or 0
+
+
+def _standing(record: StoredRecord) -> tuple[bool, tuple[float, int, int], str]:
+    return record.confidence >= CONFIDENT, _said(record.sources[-1]), record.id

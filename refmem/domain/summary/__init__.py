@@ -1,0 +1,1 @@
+"""The rolling summary that stands in for the turns before the window."""

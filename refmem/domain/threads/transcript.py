@@ -1,0 +1,176 @@
+"""The end of a log, read into turns, and the rule for when its oldest turns are summarised (S1).
+
+A transcript never changes, so threads can share one. `extended` makes the next from it and reads
+only what is new, which keeps the cost of a turn the same however long the log has grown.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from operator import attrgetter
+from typing import NamedTuple
+
+from refmem.domain.messages.costs import Meter
+from refmem.domain.messages.tokens import Tokenizer
+from refmem.domain.messages.turns import Item, Turn, opens_turn, read, turn_of
+from refmem.domain.policy import Policy
+from refmem.domain.threads.log import Entry
+
+ITEM_BYTES = 1000  # the objects around one message, beside its text
+MAX_INSTRUCTIONS = 10_000
+KEPT_SHARE = 0.4  # of what sets off a summary, so that the next is many turns away
+
+_SEQ = attrgetter("seq")
+
+
+class Transcript(NamedTuple):
+    meter: Meter
+    entries: tuple[Entry, ...] = ()
+    turns: tuple[Turn, ...] = ()  # only the first can lack its user message
+    instruction: Item | None = None  # the newest
+    instruction_seqs: tuple[int, ...] = ()  # of all that were read, trimmed since or not
+    unanswered: Mapping[str, int] = {}  # by the id of a call, the seq of its turn
+    last_seq: int = 0
+    tokens: int = 0  # of all turns
+    size_bytes: int = 0
+
+    @classmethod
+    def of(cls, entries: Sequence[Entry], count: Tokenizer) -> Transcript:
+        return cls(Meter(count)).extended(entries)
+
+    def extended(self, entries: Sequence[Entry]) -> Transcript:
+        """With `entries` at its end. One that no store has placed yet takes the next seq."""
+        if not entries:
+            return self
+        meter, _, old_turns, instruction, instruction_seqs, waiting, seq, tokens, size = self
+        turns, unanswered = list(old_turns), dict(waiting)
+        live_seq = turns[-1].seq if turns else 0
+        additions: dict[int, list[Item]] = {}  # by the seq of their turn
+        for entry in entries:
+            seq = entry.seq or seq + 1
+            size += _size(entry)
+            item = read(entry, seq, meter.count)
+            if item.role == "instruction":
+                instruction, instruction_seqs = item, (*instruction_seqs[-MAX_INSTRUCTIONS:], seq)
+                continue
+            if not live_seq or opens_turn(item):
+                live_seq = seq
+            home = live_seq if item.simple else _home(item, live_seq, unanswered)
+            additions.setdefault(home, []).append(item)
+        for home, items in additions.items():
+            if not turns or home > turns[-1].seq:
+                turns.append(turn := turn_of(tuple(items), meter.count))
+            else:
+                at = -1 if home == turns[-1].seq else _after(turns, home) - 1
+                tokens -= turns[at].tokens
+                turns[at] = turn = turn_of((*turns[at].items, *items), meter.count)
+            tokens += turn.tokens
+        entries = self.entries + tuple(entries)
+        return Transcript(
+            meter,
+            entries,
+            tuple(turns),
+            instruction,
+            instruction_seqs,
+            unanswered,
+            seq,
+            tokens,
+            size,
+        )
+
+    @property
+    def live(self) -> Turn | None:
+        """The turn of the last user message, if there is one."""
+        return self.turns[-1] if self.turns and self.turns[-1].shown else None
+
+    @property
+    def live_text(self) -> str:
+        return live.items[0].text if (live := self.live) else ""
+
+    def turns_after(self, seq: int) -> tuple[Turn, ...]:
+        return self.turns[_after(self.turns, seq) :]
+
+    def fills(self, max_tokens: int) -> bool:
+        """Whether no older message could enter a context of this budget.
+
+        The live turn is not counted: shortened, it can take much less than it holds.
+        """
+        return bool(self.turns) and self.tokens - self.turns[-1].tokens > max_tokens
+
+    def trimmed(self, max_tokens: int) -> Transcript:
+        """Less the turns that it does not need to fill the budget, once they are worth the copy."""
+        if not self.fills(max_tokens + max_tokens // 2):
+            return self
+        first, tokens = 0, self.tokens
+        while tokens - self.turns[first].tokens - self.turns[-1].tokens > max_tokens:
+            tokens -= self.turns[first].tokens
+            first += 1
+        if not first:
+            return self
+        start = self.turns[first].seq
+        entries = self._between(start, self.last_seq + 1)
+        return self._replace(
+            entries=entries,
+            turns=self.turns[first:],
+            unanswered={call: seq for call, seq in self.unanswered.items() if seq >= start},
+            tokens=tokens,
+            size_bytes=sum(map(_size, entries)),
+        )
+
+    def wants_summary(self, after_seq: int, room: int, policy: Policy) -> bool:
+        """Whether the messages after `after_seq` crowd the window, and some could be folded."""
+        if policy.summarize_at is None:
+            return False
+        turns = self.turns_after(after_seq)
+        crowded = sum([turn.tokens for turn in turns]) >= policy.summarize_at * room
+        if policy.max_messages and not crowded:
+            crowded = sum([len(turn.shown) for turn in turns]) > policy.max_messages
+        return crowded and bool(self.fold(after_seq, room, policy, 0))
+
+    def fold(self, after_seq: int, room: int, policy: Policy, max_tokens: int) -> Sequence[Entry]:
+        """The oldest whole turns after `after_seq`, to about `max_tokens`, less recent ones."""
+        turns = self.turns[max(0, _after(self.turns, after_seq) - 1) :]
+        old = len(turns) - _recent(turns, room, policy)
+        end = reach = tokens = 0
+        for turn, following in pairwise(turns[: old + 1]):
+            tokens += sum(item.tokens for item in turn.items if item.seq > after_seq)
+            if end and tokens > max_tokens:
+                break
+            reach = max(reach, turn.items[-1].seq)
+            if tokens and reach < following.seq:  # or a late result would be parted from its call
+                end = following.seq
+        return self._between(after_seq + 1, end) if end else ()
+
+    def _between(self, start: int, end: int) -> tuple[Entry, ...]:
+        first_seq = self.last_seq - len(self.entries) + 1
+        return self.entries[max(0, start - first_seq) : end - first_seq]
+
+
+def _home(item: Item, live_seq: int, unanswered: dict[str, int]) -> int:
+    """The turn that a call or a result belongs to. A late result goes back to its call."""
+    homes = [unanswered.pop(call) for call, _ in item.results if call in unanswered]
+    unanswered.update((call, live_seq) for call, _ in item.calls)
+    return max(homes, default=live_seq)
+
+
+def _recent(turns: Sequence[Turn], room: int, policy: Policy) -> int:
+    """How many turns a summary leaves as they are: the live one at least."""
+    tokens = KEPT_SHARE * (policy.summarize_at or 1) * room
+    messages = policy.max_messages / 2 if policy.max_messages else float("inf")
+    for kept, turn in enumerate(reversed(turns)):
+        tokens -= turn.tokens
+        messages -= len(turn.shown)
+        if kept and (tokens < 0 or messages < 0):
+            return kept
+    return len(turns)
+
+
+def _after(turns: Sequence[Turn], seq: int) -> int:
+    """The index of the first turn that starts after `seq`."""
+    return bisect_right(turns, seq, key=_SEQ)
+
+
+def _size(entry: Entry) -> int:
+    return ITEM_BYTES + 2 * entry.body.__sizeof__()

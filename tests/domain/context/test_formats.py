@@ -1,0 +1,169 @@
+import pytest
+
+from refmem import InvalidInput
+from tests.domain.context.dialogue import (
+    assistant,
+    calling,
+    result,
+    small_talk,
+    text,
+    tool_result,
+    tool_use,
+    user,
+    window,
+)
+
+QUESTION = user("Where is my order?")
+REASONING = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "Zm9v" * 50}
+
+
+def call_item(id):
+    return {"type": "function_call", "call_id": id, "name": "find", "arguments": "{}"}
+
+
+def output_item(id, output="found"):
+    return {"type": "function_call_output", "call_id": id, "output": output}
+
+
+def test_parallel_responses_calls_stay_together_before_their_outputs():
+    log = [QUESTION, REASONING, call_item("a"), call_item("b"), output_item("b"), output_item("a")]
+    assert window(log).messages == log
+
+
+def test_reasoning_and_the_item_it_led_to_are_kept_or_dropped_together_at_every_budget():
+    step = [REASONING, call_item("a"), output_item("a", "row " * 30)]
+    log = [QUESTION, *step, call_item("b"), output_item("b")]
+    for log_now in (log, [*log, *small_talk(2)]):
+        seen = set()
+        for budget in range(20, 330, 3):
+            messages = window(log_now, max_tokens=budget).messages
+            seen.add((REASONING in messages, call_item("a") in messages))
+        assert seen == {(True, True), (False, False)}
+
+
+def test_reasoning_goes_with_its_unanswered_call():
+    assert window([QUESTION, REASONING, call_item("a")]).messages == [QUESTION]
+
+
+def test_a_call_that_the_provider_ran_itself_needs_no_result():
+    log = [QUESTION, REASONING, {"type": "web_search_call", "id": "ws_1"}, assistant("Here.")]
+    assert window(log).messages == log
+
+
+def test_a_tool_search_pairs_with_its_output_although_that_is_named_differently():
+    call = {"type": "tool_search_call", "call_id": "a", "arguments": {}}
+    found = {"type": "tool_search_output", "call_id": "a", "tools": []}
+    assert window([QUESTION, call, found]).messages == [QUESTION, call, found]
+    assert window([QUESTION, found]).messages == [QUESTION]
+
+
+def test_the_result_of_anthropics_own_tool_goes_whole_and_takes_its_call_along():
+    search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
+    pages = [{"type": "web_search_result", "encrypted_content": "Zm9v" * 5000}]
+    found = {"type": "web_search_tool_result", "tool_use_id": "s", "content": pages}
+    log = [QUESTION, assistant([search, found, tool_use("a")]), user([tool_result("a")])]
+    assert window(log, max_tokens=9000).messages == log
+    shortened = assistant([text("[... a tool's result truncated ...]"), tool_use("a")])
+    assert window(log).messages == [QUESTION, shortened, log[2]]
+
+
+def test_anthropic_results_do_not_open_a_turn():
+    log = [QUESTION, assistant([tool_use("a")]), user([tool_result("a")])]
+    assert window([*small_talk(1), *log], max_messages=1).messages == log
+
+
+def test_anthropic_results_are_gathered_first_in_the_very_next_message():
+    calls = assistant([text(""), tool_use("a"), tool_use("b"), tool_use("lost")])
+    log = [QUESTION, calls, user([text("Hurry."), tool_result("a")]), user([tool_result("b")])]
+    context = window(log)
+    assert context.messages[1:] == [
+        assistant([tool_use("a"), tool_use("b")]),
+        user([tool_result("a"), tool_result("b"), text("Hurry.")]),
+    ]
+    assert context.omitted == 0
+
+
+def test_the_old_function_call_field_pairs_by_name():
+    call = {**assistant(None), "function_call": {"name": "find", "arguments": "{}"}}
+    answer = {"role": "function", "name": "find", "content": "found"}
+    assert window([QUESTION, call, answer, call]).messages == [QUESTION, call, answer]
+
+
+@pytest.mark.parametrize("budget", [200, 3000])
+def test_a_gemini_thought_signature_comes_back_exactly(budget):
+    call = calling("c1")
+    call["tool_calls"][0]["extra_content"] = {"google": {"thought_signature": "CiQB+/8="}}
+    log = [*small_talk(9), QUESTION, call, result("c1", "row " * 500)]
+    assert window(log, max_tokens=budget, system="New rules.").messages[-2] == call
+
+
+def test_unknown_fields_and_blocks_go_out_as_they_came():
+    message = {"role": "user", "content": [{"type": "hologram", "depth": 3}], "x-trace": {"a": [1]}}
+    assert window([message]).messages == [message]
+
+
+def test_fields_that_only_a_response_carries_are_not_sent_back():
+    noise = {
+        "refusal": None,
+        "annotations": [],
+        "audio": None,
+        "tool_calls": [],
+        "parsed": {"a": 1},
+    }
+    assert window([QUESTION, {**assistant("Here."), **noise}]).messages[1] == assistant("Here.")
+
+
+def test_a_refusal_is_sent_back_as_what_the_assistant_said():
+    assert window([QUESTION, {**assistant(None), "refusal": "No."}]).messages[1] == assistant("No.")
+
+
+def test_openai_sdk_objects_go_back_as_plain_requests(thread):
+    types = pytest.importorskip("openai.types.chat")
+    reply = types.ChatCompletionMessage(**calling("c1"), refusal=None, annotations=[])
+    thread.add([QUESTION, reply, result("c1"), reply.model_dump(), result("c1")])
+    assert thread.context().turns == [QUESTION, *[calling("c1"), result("c1")] * 2]
+
+
+def test_responses_sdk_objects_go_back_without_their_null_fields(thread):
+    types = pytest.importorskip("openai.types.responses")
+    reasoning = types.ResponseReasoningItem(**REASONING, status=None)
+    call = types.ResponseFunctionToolCall(**call_item("a"))
+    thread.add([QUESTION, reasoning, call.model_dump(), output_item("a")])
+    assert thread.context().turns == [QUESTION, REASONING, call_item("a"), output_item("a")]
+
+
+def test_an_anthropic_reply_can_be_added_whole_or_by_its_blocks(thread):
+    reply = pytest.importorskip("anthropic.types").Message(
+        id="msg_1",
+        type="message",
+        role="assistant",
+        model="claude",
+        content=[{**text("Here."), "citations": None}],
+        stop_reason="end_turn",
+        usage={"input_tokens": 1, "output_tokens": 1},
+    )
+    thread.add([QUESTION, reply, QUESTION, assistant(reply.content)])
+    assert thread.context().turns == [QUESTION, assistant([text("Here.")])] * 2
+
+
+def test_a_parsed_openai_reply_goes_back_without_what_the_sdk_added(thread):
+    types = pytest.importorskip("openai.types.chat")
+    [call] = calling("c1")["tool_calls"]
+    parsed = {**call, "function": {**call["function"], "parsed_arguments": {}}}
+    reply = types.ParsedChatCompletionMessage(**assistant(None), tool_calls=[parsed], parsed=None)
+    thread.add([QUESTION, reply, result("c1")])
+    assert thread.context().turns == [QUESTION, calling("c1"), result("c1")]
+
+
+def test_a_responses_message_keeps_the_id_and_annotations_that_a_request_needs(thread):
+    content = [{"type": "output_text", "text": "Here.", "annotations": []}]
+    item = {"type": "message", "id": "msg_1", "status": "completed", **assistant(content)}
+    reply = pytest.importorskip("openai.types.responses").ResponseOutputMessage(**item)
+    thread.add([QUESTION, REASONING, reply])
+    assert thread.context().turns == [QUESTION, REASONING, item]
+
+
+@pytest.mark.parametrize("field", ["choices", "output"])
+def test_a_whole_openai_response_is_refused_with_the_part_to_add(thread, field):
+    with pytest.raises(InvalidInput, match=f"whole response. Add its {field}"):
+        thread.add({"id": "1", "model": "gpt", field: []})
