@@ -54,7 +54,7 @@ def thread_row(key: ThreadKey, tail: Tail, state: Mapping[str, str], events: lis
             {"id": e.id, "seq": e.seq, "at": e.at, "message": json.loads(e.body), "seal": e.seal}
             for e in entries
         ],
-        "summary": summary._asdict() if summary else None,
+        "summary": {name: getattr(summary, name) for name in _SUMMARY} if summary else None,
         "frame": frame,
         "state": {name: json.loads(value) for name, value in sorted(state.items())},
         "events": [json.loads(event) for event in events],
@@ -67,7 +67,10 @@ def record_row(scope: Scope, record: StoredRecord, unread: bool) -> Row:
         **scope._asdict(),
         **{name: getattr(record, name) for name in _RECORD},
         "metadata": json.loads(record.metadata),
-        "sources": [source._asdict() for source in record.sources],
+        "sources": [
+            {"id": s.id, "at": s.at, "stamp": s.stamp, "thread": s.thread, "seq": s.seq}
+            for s in record.sources
+        ],
         "unread": unread,
     }
 
@@ -118,7 +121,7 @@ def _record(scope: Scope, row: object) -> RecordRow:
         **_fields(row, _RECORD),
         stamp=0,
         metadata=_json(metadata),
-        sources=tuple(Source(**_fields(source, _SOURCE)) for source in sources),
+        sources=tuple(Source(*_fields(source, _SOURCE).values()) for source in sources),
     )
     if bool(record.sources) == (record.type == EPISODE):
         raise InvalidInput(f"record {record.id}: a fact needs sources, and an episode has none")

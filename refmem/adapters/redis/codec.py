@@ -4,11 +4,12 @@ import json
 import math
 from typing import Any, cast
 
+from refmem.adapters.codecs import decode_record, decode_summary, encode_record
 from refmem.adapters.redis.scripts import Argument
 from refmem.domain.jobs import Job, Kind
-from refmem.domain.records import Source, StoredRecord, encode_record
+from refmem.domain.records import StoredRecord
 from refmem.domain.scope import Scope
-from refmem.domain.threads.log import Cursor, Entry, Head, Summary, SummaryWork, Tail, Touch
+from refmem.domain.threads.log import Cursor, Entry, Head, SummaryWork, Tail, Touch
 from refmem.domain.values import compact_json
 from refmem.ports import CachedAnswer, Changes, Position
 
@@ -48,7 +49,7 @@ def decode_tail(reply: bytes) -> tuple[Tail, int]:
         summary, instruction, frame, *lines = lines
         seq, _, message = instruction.partition(" ")
         head = Head(
-            Summary(*json.loads(summary)) if summary else None,
+            decode_summary(summary) if summary else None,
             _entry(message, int(seq)) if message else None,
             frame and json.loads(frame),
         )
@@ -80,11 +81,7 @@ def decode_changes(reply: bytes) -> Changes:
         if value is None:
             dropped.append(id)
             continue
-        record = StoredRecord(id, value[0], *value[1])
-        if record.sources or size:
-            sources = tuple(Source(*source) for source in record.sources)
-            record = record._replace(sources=sources, vector=reply[at : at + size] or None)
-        put.append(record)
+        put.append(decode_record(id, value[0], value[1], reply[at : at + size] or None))
         at += size
     return Changes(Position(incarnation, seq), reset, put, dropped, more, version, fence)
 
@@ -121,12 +118,14 @@ def _job(id: str, text: str) -> Job:
 
 
 def encode_answer(answer: CachedAnswer) -> bytes:
-    return compact_json(answer[:-1]).encode() + b"\n" + (answer.vector or b"")
+    fields = [answer.id, answer.question, answer.answer, answer.expires_at]
+    return compact_json(fields).encode() + b"\n" + (answer.vector or b"")
 
 
 def decode_answer(value: bytes) -> CachedAnswer:
     fields, _, vector = value.partition(b"\n")
-    return CachedAnswer(*json.loads(fields))._replace(vector=vector or None)
+    id, question, answer, expires_at = json.loads(fields)
+    return CachedAnswer(id, question, answer, expires_at, vector or None)
 
 
 def pairs(flat: list[Any]) -> list[tuple[Any, Any]]:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from refmem.adapters.codecs import encode_summary
 from refmem.adapters.redis import advice, codec, scripts
 from refmem.adapters.redis.client.router import Router
 from refmem.adapters.redis.client.url import Settings
@@ -131,7 +132,7 @@ class RedisStore:
         generation: int | None = None,
     ) -> bool:
         through = summary.through_seq, summary.through_id
-        arguments = (now, incarnation, previous_id, *through, compact_json(summary))
+        arguments = (now, incarnation, previous_id, *through, encode_summary(summary))
         place = self._keys.thread(key)
         return bool(await self._router.run(scripts.COMMIT_SUMMARY, place, arguments, generation))
 

@@ -5,11 +5,13 @@
 - Only facts carry a copy, for when the store is down (O4). What was said stays in the store.
 """
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from refmem.adapters.codecs import decode_record, encode_record
 from refmem.domain.errors import ConfigError
-from refmem.domain.records import EPISODE, StoredRecord, decode_record, encode_record
+from refmem.domain.records import EPISODE, StoredRecord
 from refmem.domain.scope import Scope, digest
 from refmem.domain.vectors import unpack
 from refmem.ports import Match
@@ -42,7 +44,8 @@ def row_of(scope: Scope, record: StoredRecord) -> dict[str, Any]:
 
 
 def match_of(row: Mapping[str, Any], cosine: float) -> Match:
-    copy = decode_record(row["id"], int(row["stamp"]), row["copy"]) if row["copy"] else None
+    values = json.loads(row["copy"] or "[]")
+    copy = decode_record(row["id"], int(row["stamp"]), values) if values else None
     return Match(row["id"], max(-1.0, min(1.0, cosine)), copy)
 
 

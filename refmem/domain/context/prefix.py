@@ -5,8 +5,6 @@ showed it, the provider's prompt cache would go cold and signed reasoning would 
 the loop's first context chose is stored with the tool call, and whichever process builds the next
 context makes the same choice. A frame names records and does not hold their text, so a record
 that is forgotten is gone from it too.
-
-It is stored as a JSON array of the fields below, in order.
 """
 
 import json
@@ -31,11 +29,15 @@ class Frame(NamedTuple):
 
 
 def encode_frame(frame: Frame) -> str:
-    return compact_json(frame)
+    """The stored form: a JSON array that stores and exports treat as opaque text."""
+    summary = frame.summary, frame.through_seq, frame.skipped
+    records = frame.pinned, frame.recalled
+    return compact_json([frame.live_id, frame.arguments, frame.first_seq, *summary, *records])
 
 
-def decode_frame(text: str) -> Frame:
-    return Frame(*json.loads(text))
+def decode_frame(raw: str) -> Frame:
+    live_id, arguments, first_seq, summary, through_seq, skipped, pinned, recalled = json.loads(raw)
+    return Frame(live_id, arguments, first_seq, summary, through_seq, skipped, pinned, recalled)
 
 
 def in_tool_loop(live: Turn) -> bool:

@@ -56,29 +56,6 @@ class StoredRecord(NamedTuple):
         return self.sources[-1].at if self.sources else self.created_at
 
 
-_DEFAULTS_FROM_LAST = tuple(StoredRecord._field_defaults.values())[-2::-1]
-
-
-def encode_record(record: StoredRecord) -> str:
-    """A JSON array of the fields from `type` to `used_stamp`, less the defaults at its end.
-
-    Stores keep `id`, `stamp` and `vector` beside it, and may keep an episode's `seq` there too.
-    """
-    values = list(record[2:-1])
-    for default in _DEFAULTS_FROM_LAST:
-        if values[-1] != default:
-            break
-        values.pop()
-    return compact_json(values)
-
-
-def decode_record(id: str, stamp: int, encoded: str, vector: bytes | None = None) -> StoredRecord:
-    record = StoredRecord(id, stamp, *json.loads(encoded))
-    if record.sources or vector:
-        return record._replace(sources=tuple(Source(*s) for s in record.sources), vector=vector)
-    return record
-
-
 class Filter(NamedTuple):
     """Which of a user's records a search may return. It applies before the top k (I3)."""
 

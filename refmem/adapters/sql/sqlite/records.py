@@ -5,9 +5,10 @@ import os
 import sqlite3
 from collections.abc import Iterable
 
+from refmem.adapters.codecs import decode_record, encode_record
 from refmem.adapters.sql.sqlite.database import Database, owner_of
 from refmem.adapters.sql.sqlite.queue import add_jobs
-from refmem.domain.records import StoredRecord, decode_record, encode_record
+from refmem.domain.records import StoredRecord
 from refmem.domain.scope import Scope
 from refmem.ports import TOMBSTONE_SECONDS, Change, Changes, Position
 
@@ -33,7 +34,7 @@ class SqliteRecords:
         return Changes(
             Position(incarnation, rows[-1]["change"] if more else user["change"]),
             reset,
-            [decode_record(*row[:4]) for row in rows if row["body"]],
+            [decode_record(*row[:2], json.loads(row[2]), row[3]) for row in rows if row["body"]],
             [row["id"] for row in rows if not row["body"]],
             more,
             user["version"],
