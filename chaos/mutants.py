@@ -14,7 +14,7 @@ from refmem.domain.errors import Unavailable
 from refmem.domain.jobs import Job
 from refmem.domain.scope import Scope, ThreadKey
 from refmem.domain.summary.folding import SUMMARY_SCHEMA
-from refmem.domain.threads.log import Appended, Batch, Summary, Tail, Ticket, Touch
+from refmem.domain.threads.log import Appended, Batch, Expiry, Summary, Tail, WriteToken
 from refmem.ports import Change, Erased
 from refmem.services.cache import Cache, Key
 from refmem.services.engine import Engine
@@ -33,9 +33,9 @@ class SummaryWithoutCas(FakeRedis):
         previous_id: str,
         summary: Summary,
         now: float,
-        generation: int | None = None,
+        epoch: int | None = None,
     ) -> bool:
-        with self._command(generation) as data:
+        with self._command(epoch) as data:
             if thread := data.peek(key.scope).thread(key.thread, now):
                 thread.set_head(thread.head._replace(summary=summary))
             return thread is not None
@@ -45,17 +45,17 @@ class RecordsWithoutCas(FakeRedis):
     """An edit of the records is applied although they have changed since it was planned."""
 
     async def commit(
-        self, scope: Scope, change: Change, now: float, generation: int | None = None
+        self, scope: Scope, change: Change, now: float, epoch: int | None = None
     ) -> bool:
         current = self.data.peek(scope).version
-        return await super().commit(scope, change._replace(expected=current), now, generation)
+        return await super().commit(scope, change._replace(expected=current), now, epoch)
 
 
 class EraseWithoutFence(FakeRedis):
     """An erase deletes what is there, and leaves nothing to stop a write that comes late."""
 
-    async def erase(self, scope: Scope, purge: Job, ticket: Ticket, now: float) -> Erased:
-        erased = await super().erase(scope, purge, ticket, now)
+    async def erase(self, scope: Scope, purge: Job, token: WriteToken, now: float) -> Erased:
+        erased = await super().erase(scope, purge, token, now)
         self.data.user(scope).fence = 0
         return erased
 
@@ -121,15 +121,15 @@ class Between:
 class RetryUnderNewId(Between):
     """An add whose outcome is unknown is sent again under a new id."""
 
-    tried: frozenset[int] = frozenset()  # the stamps of writes
+    tried: frozenset[int] = frozenset()  # the timestamps of writes
 
-    async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Any:
-        if ticket.stamp in self.tried and not ticket.replayed:
+    async def append(self, key: ThreadKey, batch: Batch, token: WriteToken, expiry: Expiry) -> Any:
+        if token.timestamp in self.tried and not token.replayed:
             name = self.engine.runtime.token()
             entries = (e._replace(id=f"{name}.{n}") for n, e in enumerate(batch.entries))
             batch = batch._replace(entries=tuple(entries))
-        self.tried |= {ticket.stamp}
-        return await self.real.append(key, batch, ticket, touch)
+        self.tried |= {token.timestamp}
+        return await self.real.append(key, batch, token, expiry)
 
 
 class NoReplayAfterFailover(Between):
@@ -151,10 +151,10 @@ class OutageShownAsEmpty(Between):
 class ReadModifyWrite(Between):
     """An add reads the log and then writes it back, longer, over whatever came between."""
 
-    async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Any:
-        read: Tail | None = await self.real.read(key, touch, 1)
+    async def append(self, key: ThreadKey, batch: Batch, token: WriteToken, expiry: Expiry) -> Any:
+        read: Tail | None = await self.real.read(key, expiry, 1)
         keep = read.cursor.seq if read else 0
-        return await self.real.append_after(key, keep, batch, ticket, touch)
+        return await self.real.append_after(key, keep, batch, token, expiry)
 
 
 class _Overwritable(FakeRedis):
@@ -168,32 +168,32 @@ class _Overwritable(FakeRedis):
 class SeparateExpire(Between):
     """An add is one call and its TTL another."""
 
-    async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Any:
-        placed = await self.real.append(key, batch, ticket, Touch(touch.now, renew=False))
-        await self.real.expire(key, touch)
+    async def append(self, key: ThreadKey, batch: Batch, token: WriteToken, expiry: Expiry) -> Any:
+        placed = await self.real.append(key, batch, token, Expiry(expiry.now, renew=False))
+        await self.real.expire(key, expiry)
         return placed
 
 
 class _WithExpire(FakeRedis):
-    async def expire(self, key: ThreadKey, touch: Touch) -> None:
-        await self.state(key, touch)  # which renews the thread
+    async def expire(self, key: ThreadKey, expiry: Expiry) -> None:
+        await self.state(key, expiry)  # which renews the thread
 
 
 class JobQueuedSeparately(Between):
     """A message is stored by one call, and the work that it causes is queued by the next."""
 
-    async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Any:
-        placed = await self.real.append(key, batch._replace(jobs=()), ticket, touch)
+    async def append(self, key: ThreadKey, batch: Batch, token: WriteToken, expiry: Expiry) -> Any:
+        placed = await self.real.append(key, batch._replace(jobs=()), token, expiry)
         for job in batch.jobs if placed.outcome == "stored" else ():
             await self.real.enqueue(job)
         return placed
 
 
-class NoFrame(Between):
+class NoPromptPrefix(Between):
     """Each context of a tool loop is built afresh, so what a worker has learnt meanwhile shows."""
 
-    async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Any:
-        return await self.real.append(key, batch._replace(frame=None), ticket, touch)
+    async def append(self, key: ThreadKey, batch: Batch, token: WriteToken, expiry: Expiry) -> Any:
+        return await self.real.append(key, batch._replace(prompt_prefix=None), token, expiry)
 
 
 class IndexErrorsIgnored(Between):
@@ -205,9 +205,9 @@ class IndexErrorsIgnored(Between):
         with suppress(Unavailable):
             await self.real.delete(scope, ids)
 
-    async def erase(self, scope: Scope, stamp: int) -> None:
+    async def erase(self, scope: Scope, timestamp: int) -> None:
         with suppress(Unavailable):
-            await self.real.erase(scope, stamp)
+            await self.real.erase(scope, timestamp)
 
 
 class FailureTakenForNoFacts(Between):
@@ -272,7 +272,7 @@ MUTANTS = {
     "cache-by-thread-id": _process("I2", CacheByThreadId, _cache_by_thread_id),
     "read-modify-write": _client("L1", ReadModifyWrite, _Overwritable),
     "retry-under-new-id": _client("L2", RetryUnderNewId),
-    "tool-loop-without-frame": _client("C6", NoFrame),
+    "tool-loop-without-frame": _client("C6", NoPromptPrefix),
     "summary-without-cas": _store("S3", SummaryWithoutCas),
     "job-queued-separately": _client("M1", JobQueuedSeparately),
     "job-gone-once-claimed": _store("M1", JobGoneOnceClaimed),

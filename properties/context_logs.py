@@ -113,9 +113,9 @@ def entries_of(log, first_seq=1):
     ]
 
 
-def head_of(entries, summary=None, frame=""):
+def head_of(entries, summary=None, prompt_prefix=""):
     instructions = [entry for entry in entries if entry.instruction]
-    return Head(summary, instructions[-1] if instructions else None, frame)
+    return Head(summary, instructions[-1] if instructions else None, prompt_prefix)
 
 
 def built(transcript, head, max_tokens, memories=None, system=None, tools=None, **policy):

@@ -179,10 +179,12 @@ def test_c6_each_context_of_a_tool_loop_extends_the_last_while_it_fits(
     for step, output in enumerate(outputs):
         added = calls(["c1"], "Let me look.", "tea") + results(["c1"], output)
         new = entries_of(added, len(entries) + 1)
-        entries += [new[0]._replace(seal=before.seal), *new[1:]]
+        entries += [new[0]._replace(prefix_hash=before.prefix_hash), *new[1:]]
         pinned = [fact(f"Learned at step {step}"), *pinned]
         known = [fact(f"Found at step {step}"), *[k._replace(created_at=1e6 * step) for k in known]]
-        after = build(head_of(entries, summary_of(log, f"Summary {step}", data), before.frame))
+        after = build(
+            head_of(entries, summary_of(log, f"Summary {step}", data), before.prompt_prefix)
+        )
         assert after.context.tokens <= budget
         if before.context.tokens + sum(checker.price(m, estimate) for m in added) <= budget:
             assert (
@@ -207,7 +209,9 @@ def test_c6_signed_reasoning_is_sent_exactly_when_what_it_followed_is_unchanged(
                 assert bool(checker.blocks(message, "thinking")) == unchanged
         thought = {"type": "thinking", "thinking": "Hmm. " * 9, "signature": f"s{step}"}
         reply = said("assistant", [thought, {"type": "text", "text": f"Reply {step}"}])
-        entries.append(entries_of([reply], len(entries) + 1)[0]._replace(seal=made.seal))
+        entries.append(
+            entries_of([reply], len(entries) + 1)[0]._replace(prefix_hash=made.prefix_hash)
+        )
         signed_after[f"Reply {step}"] = messages
 
 

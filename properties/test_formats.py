@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 import refmem
 from fakes import FakeRedis
+from refmem.adapters.codecs import decode_record, encode_record
 from refmem.domain.export import check_row, record_row
-from refmem.domain.records import Source, StoredRecord, decode_record, encode_record
+from refmem.domain.records import Source, StoredRecord
 from refmem.domain.scope import MAX_ID_BYTES, Scope, checked_text, digest
 from refmem.testing import ManualClock
 
@@ -26,7 +27,7 @@ sources = st.builds(
 records = st.builds(
     StoredRecord,
     id=st.just("f" + digest()),
-    stamp=st.just(0),
+    timestamp=st.just(0),
     type=st.just("fact"),
     text=names.filter(str.strip),
     created_at=times,
@@ -44,7 +45,7 @@ records = st.builds(
     seq=st.none() | st.integers(1, 9),
     role=st.just(""),
     speaker=st.just(""),
-    used_stamp=st.just(0),
+    used_timestamp=st.just(0),
     vector=st.none(),
 )
 
@@ -70,7 +71,7 @@ def test_an_id_is_taken_as_it_is_or_refused_by_its_length_in_bytes(letter, exces
 
 @given(records)
 def test_a_record_is_stored_without_loss(record):
-    assert decode_record(record.id, record.stamp, encode_record(record)) == record
+    assert decode_record(record.id, record.timestamp, json.loads(encode_record(record))) == record
 
 
 @given(records, st.tuples(names, names), st.booleans())

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from refmem.domain.policy import DAY_SECONDS, Policy
 from refmem.domain.recall import Ranker
-from refmem.domain.recall.document import Entry
+from refmem.domain.recall.document import Document
 from refmem.domain.recall.english import beginnings, stem
 from refmem.domain.recall.postings import Index, Scan
 from refmem.domain.recall.terms import terms
@@ -113,7 +113,7 @@ def test_a_query_that_shares_no_term_and_is_close_to_nothing_finds_nothing(histo
 @given(st.lists(st.text(max_size=30) | texts, min_size=1, max_size=5))
 def test_reading_finds_what_the_index_holds(some_texts):
     records = [StoredRecord(str(n), 0, "fact", text, NOW) for n, text in enumerate(some_texts)]
-    entries = [Entry(record, slot) for slot, record in enumerate(records)]
+    entries = [Document(record, slot) for slot, record in enumerate(records)]
     scan, index = Scan(entries), Index()
     for entry in entries:
         index.add(entry)

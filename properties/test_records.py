@@ -7,7 +7,7 @@ from refmem.domain.jobs import Job
 from refmem.domain.policy import Policy
 from refmem.domain.records import CONFIDENT, EPISODE, Fact, Filter, Source, StoredRecord
 from refmem.domain.records.catalog import Catalog
-from refmem.domain.records.consolidation import MAX_IMPORTANCE, absorb, reinforce
+from refmem.domain.records.consolidation import MAX_IMPORTANCE, merge, reinforce
 from refmem.domain.records.removal import forgotten, forgotten_again, retained, surplus, swept
 from refmem.domain.scope import Scope
 
@@ -36,9 +36,9 @@ def statements(draw, facts=facts):
 
 def catalog_of(said, catalog=None):
     catalog = catalog or Catalog()
-    for fact, (id, at, stamp, thread, seq) in said:
-        catalog.put(StoredRecord(id, stamp, EPISODE, fact.text, at, thread, seq, "user"))
-        apply(catalog, absorb(catalog, fact, Source(id, at, stamp, thread, seq))[1])
+    for fact, (id, at, timestamp, thread, seq) in said:
+        catalog.put(StoredRecord(id, timestamp, EPISODE, fact.text, at, thread, seq, "user"))
+        apply(catalog, merge(catalog, fact, Source(id, at, timestamp, thread, seq))[1])
     return catalog
 
 
@@ -70,7 +70,7 @@ def test_each_fact_is_one_record_that_grows_with_each_statement(said):
 
 @given(statements())
 def test_of_one_key_only_the_value_said_last_is_active(said):
-    in_order = sorted(said, key=lambda each: (each[1].at, each[1].stamp))
+    in_order = sorted(said, key=lambda each: (each[1].at, each[1].timestamp))
     latest = {(f.namespace, f.key or f.text): (f.namespace, plain(f.text)) for f, _ in in_order}
     active = [each for each in catalog_of(said).facts.values() if each.status == "active"]
     assert sorted((each.namespace, plain(each.text)) for each in active) == sorted(latest.values())
@@ -87,7 +87,7 @@ def test_a_guess_is_never_pinned_and_supersedes_no_plain_statement(said, confide
     catalog = catalog_of(said)
     before = dict(catalog.facts)
     guess = Fact("Lives in Rome", "city", confidence=confidence, pinned=True)
-    record, changed = absorb(catalog, guess, Source("guess", 99, 99))
+    record, changed = merge(catalog, guess, Source("guess", 99, 99))
     apply(catalog, changed)
     assert not record.pinned
     assert {id: catalog.facts[id] for id in before} == before
@@ -96,8 +96,8 @@ def test_a_guess_is_never_pinned_and_supersedes_no_plain_statement(said, confide
 @given(st.lists(st.integers(1, 30)))
 def test_a_turn_reinforces_a_fact_once_and_never_past_the_cap(turns):
     catalog = catalog_of([(Fact("Likes tea"), Source("e1", 0, 0, "a", 1))])
-    for stamp in sorted(turns):
-        apply(catalog, reinforce(catalog, ["e1", *catalog.facts], stamp))
+    for timestamp in sorted(turns):
+        apply(catalog, reinforce(catalog, ["e1", *catalog.facts], timestamp))
     (fact,) = catalog.facts.values()
     assert fact.importance == min(round(1 + len(set(turns)) / 10, 9), MAX_IMPORTANCE)
     assert catalog.records["e1"].importance == 1
@@ -106,7 +106,7 @@ def test_a_turn_reinforces_a_fact_once_and_never_past_the_cap(turns):
 @given(statements(), st.integers(1, 8), st.booleans())
 def test_a_pop_or_a_clear_leaves_what_would_be_known_had_it_never_been_said(said, number, is_pop):
     sweep = Job("j", "sweep", Scope("t", "u"), number, 0, "a")
-    gone = [s.id for _, s in said if s.thread == "a" and s.stamp <= number]
+    gone = [s.id for _, s in said if s.thread == "a" and s.timestamp <= number]
     if is_pop and gone:
         gone, sweep = gone[-1:], sweep._replace(ids=(gone[-1],))
     catalog = catalog_of(said)
@@ -136,7 +136,7 @@ def test_a_replayed_forget_leaves_exactly_what_was_said_after_it(said, known, da
     (fact,) = old_primary.facts.values()
     arrival = before if after else data.draw(st.permutations(before))  # which sets the fact's id
     new_primary = catalog_of(after, catalog_of(arrival))
-    edit = forgotten_again(new_primary, fact, forgotten(old_primary, fact), stamp=known)
+    edit = forgotten_again(new_primary, fact, forgotten(old_primary, fact), timestamp=known)
     apply(new_primary, edit.put, edit.drop)
     assert knowledge(new_primary) == knowledge(catalog_of(after))
     assert not new_primary.records.keys() & edit.tombstones

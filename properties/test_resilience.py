@@ -80,8 +80,8 @@ def test_a_copy_that_a_deletion_overtook_is_refused_however_many_others_follow(o
 @given(st.lists(st.tuples(scopes, st.booleans())), st.integers(0, 4))
 def test_after_a_failover_each_users_writes_are_owed_in_order_and_the_buffer_is_bounded(made, room):
     outbox, taken, buffered = Outbox(Limits(buffer_bytes=room), nullcontext()), [], 0
-    for stamp, (scope, acknowledged) in enumerate(made):
-        write = Write(scope, stamp, send=None, size_bytes=1)
+    for timestamp, (scope, acknowledged) in enumerate(made):
+        write = Write(scope, timestamp, send=None, size_bytes=1)
         if acknowledged:
             outbox.keep(write, 0, 0.0)
         elif outbox.buffer(write):

@@ -22,24 +22,24 @@ from refmem.domain.errors import RefmemError, Unavailable
 from refmem.domain.jobs import Job
 from refmem.domain.records import Filter, StoredRecord
 from refmem.domain.scope import Scope, ThreadKey
-from refmem.domain.threads.log import Appended, Batch, Cursor, Summary, Tail, Ticket, Touch
+from refmem.domain.threads.log import Appended, Batch, Cursor, Expiry, Summary, Tail, WriteToken
 
 # Fences and tombstones are kept at least this long, which bounds how late a write can be refused.
 TOMBSTONE_SECONDS = 7 * 86_400
 
 
 class Fenced(RefmemError):
-    """A write's stamp is not above the fence that a `clear` or an `erase` left. Nothing changed."""
+    """A write is no newer than the fence that a `clear` or an `erase` left. Nothing changed."""
 
-    def __init__(self, stamp: int) -> None:
+    def __init__(self, timestamp: int) -> None:
         super().__init__("the write is older than a deletion")
-        self.stamp = stamp
+        self.timestamp = timestamp
 
 
-class NewPrimary(Unavailable):
-    """The caller's generation is not the store's. Nothing changed: replay first, then try again.
+class FailedOver(Unavailable):
+    """The caller's epoch is not the store's. Nothing changed: replay first, then try again.
 
-    Every call that takes a ticket or a `generation` raises it, so that work which was planned on
+    Every call that takes a write token or a `epoch` raises it, so that work which was planned on
     one primary is never completed on another.
     """
 
@@ -51,25 +51,27 @@ class Threads(Protocol):
     """Logs, and what lives and dies with them. An expired thread is as one that never was.
 
     `append`, `update_state` and `log_event` create the thread if need be, and raise `Fenced`
-    when the ticket's stamp is at or below the thread's fence or the user's.
+    when the write token's timestamp is at or below the thread's fence or the user's.
     """
 
-    async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Appended:
-        """Store one `add`, with its episodes, jobs and frame.
+    async def append(
+        self, key: ThreadKey, batch: Batch, token: WriteToken, expiry: Expiry
+    ) -> Appended:
+        """Store one `add`, with its episodes, jobs and prompt prefix.
 
         If the log holds a message of the same add, this is a "duplicate", which only renews the
         thread, or with other content a "conflict", which does nothing. Entries and episodes whose
         id has a tombstone are skipped. Then the add is "partial", or with none left a "duplicate".
-        A frame that was made for another incarnation is ignored.
-        An episode that already exists is left as it is; a new one takes the ticket's stamp.
-        The oldest messages past `batch.max_messages` go; if `batch.summarised`, those that the
-        summary did not cover count towards `StoreStatus.dropped`.
+        A prompt prefix that was made for another incarnation is ignored.
+        An episode that already exists is left as it is; a new one takes the write token's
+        timestamp. The oldest messages past `batch.max_messages` go; if `batch.summarised`, those
+        that the summary did not cover count towards `StoreStatus.dropped`.
         """
 
     async def read(
         self,
         key: ThreadKey,
-        touch: Touch,
+        expiry: Expiry,
         limit: int,
         after: Cursor | None = None,
         before_seq: int | None = None,
@@ -81,23 +83,24 @@ class Threads(Protocol):
         """
 
     async def remove(
-        self, key: ThreadKey, message_id: str, sweep: Job, ticket: Ticket, touch: Touch
+        self, key: ThreadKey, message_id: str, sweep: Job, token: WriteToken, expiry: Expiry
     ) -> bool:
         """Take out the last message if it has this id; when replayed, wherever it stands.
 
-        The thread gets a new incarnation and loses its frame, and its summary if that covered the
-        message. Later messages move up, and the instruction before a removed one is the newest
-        again. The id and its episode's id get tombstones and `sweep` is queued. A replay does
-        these last two even if it finds no such message; any other miss changes nothing.
+        The thread gets a new incarnation and loses its prompt prefix, and its summary if that
+        covered the message. Later messages move up, and the instruction before a removed one is the
+        newest again. The id and its episode's id get tombstones and `sweep` is queued. A replay
+        does these last two even if it finds no such message; any other miss changes nothing.
         """
 
-    async def clear(self, key: ThreadKey, sweep: Job, ticket: Ticket, now: float) -> int:
+    async def clear(self, key: ThreadKey, sweep: Job, token: WriteToken, now: float) -> int:
         """Drop the thread and its summary job, queue `sweep`, and return the fence.
 
-        The fence is the highest of the ticket's stamp, any earlier fence, and the stamps of all
-        writes to this thread; `sweep` is stored with it as its stamp. A replay's fence is the
-        ticket's stamp. A replay does nothing where the fence is already that high; otherwise the
-        messages with higher stamps stay, as a new thread that holds nothing else.
+        The fence is the highest of the write token's timestamp, any earlier fence, and the
+        timestamps of all writes to this thread; `sweep` is stored with it as its timestamp. A
+        replay's fence is the write token's timestamp. A replay does nothing where the fence is
+        already that high; otherwise the messages with higher timestamps stay, as a new thread that
+        holds nothing else.
         """
 
     async def commit_summary(
@@ -107,7 +110,7 @@ class Threads(Protocol):
         previous_id: str,
         summary: Summary,
         now: float,
-        generation: int | None = None,
+        epoch: int | None = None,
     ) -> bool:
         """Compare and set, renewing nothing.
 
@@ -115,19 +118,19 @@ class Threads(Protocol):
         and `summary.through_id` at `summary.through_seq`, unless the bound has taken that seq.
         """
 
-    async def state(self, key: ThreadKey, touch: Touch) -> dict[str, str]:
+    async def state(self, key: ThreadKey, expiry: Expiry) -> dict[str, str]:
         """The working state, as JSON text by name."""
 
     async def update_state(
-        self, key: ThreadKey, changes: Mapping[str, str | None], ticket: Ticket, touch: Touch
+        self, key: ThreadKey, changes: Mapping[str, str | None], token: WriteToken, expiry: Expiry
     ) -> None:
         """Set some names and remove those that map to None."""
 
-    async def events(self, key: ThreadKey, limit: int, touch: Touch) -> list[str]:
+    async def events(self, key: ThreadKey, limit: int, expiry: Expiry) -> list[str]:
         """The newest `limit` events as JSON text, oldest first."""
 
     async def log_event(
-        self, key: ThreadKey, event: str, max_events: int, ticket: Ticket, touch: Touch
+        self, key: ThreadKey, event: str, max_events: int, token: WriteToken, expiry: Expiry
     ) -> None:
         """Append an event, and keep exactly the newest `max_events`."""
 
@@ -163,7 +166,7 @@ class Change(NamedTuple):
     drop: Sequence[str] = ()
     tombstones: Sequence[str] = ()
     jobs: Sequence[Job] = ()
-    unless_buried: str = ""  # an id whose tombstone stops every put, as a put's own stops it
+    unless_tombstoned: str = ""  # an id whose tombstone stops every put, as a put's own stops it
 
 
 class Erased(NamedTuple):
@@ -182,17 +185,18 @@ class Records(Protocol):
         """
 
     async def commit(
-        self, scope: Scope, change: Change, now: float, generation: int | None = None
+        self, scope: Scope, change: Change, now: float, epoch: int | None = None
     ) -> bool:
         """Apply all of `change` if the version is as expected, less puts that have a tombstone."""
 
-    async def erase(self, scope: Scope, purge: Job, ticket: Ticket, now: float) -> Erased:
-        """Drop the user's threads, records and jobs, and queue `purge` with the fence as its stamp.
+    async def erase(self, scope: Scope, purge: Job, token: WriteToken, now: float) -> Erased:
+        """Drop the user's threads, records and jobs, and queue `purge` at the fence.
 
         Jobs for which `outlives_erasure` holds stay, and so do tombstones and locks. The version
         and the change sequence's incarnation become ones never seen before. The fence is the
-        highest of the ticket's stamp, any earlier fence, and the stamps of all that it drops.
-        A replay is as in `Threads.clear`, and spares records and jobs with higher stamps too.
+        highest of the write token's timestamp, any earlier fence, and the timestamps of all that it
+        drops. A replay is as in `Threads.clear`, and spares records and jobs with higher timestamps
+        too.
         """
 
     async def scopes(self, after: str, limit: int) -> tuple[list[Scope], str]:
@@ -211,7 +215,7 @@ class WorkQueue(Protocol):
     async def claim(self, now: float, lease_seconds: float) -> Job | None:
         """Lease a job that is due or whose lease has run out, and count the attempt."""
 
-    async def finish(self, job: Job, generation: int | None = None) -> None:
+    async def finish(self, job: Job, epoch: int | None = None) -> None:
         """Remove the job with this scope and id, whether or not it was claimed."""
 
     async def fail(self, job: Job, error: str, retry_at: float | None) -> None:
@@ -220,7 +224,7 @@ class WorkQueue(Protocol):
     async def jobs(self, scope: Scope) -> list[Job]:
         """All of a user's unfinished jobs."""
 
-    async def set_aside(self, limit: int) -> list[Job]:
+    async def dead_letters(self, limit: int) -> list[Job]:
         """Jobs that were given up on, of any user."""
 
 
@@ -261,7 +265,7 @@ class Answers(Protocol):
 
 class StoreStatus(NamedTuple):
     queued: int  # unfinished jobs that are not set aside
-    set_aside: int
+    dead_letter: int
     lag_seconds: float  # how long the oldest due job has been due
     dropped: int  # messages that a bound took before they were summarised
     warnings: tuple[str, ...] = ()
@@ -274,7 +278,7 @@ class Store(Threads, Records, WorkQueue, Guards, Answers, Protocol):
     may_fail_over: bool  # whether an acknowledged write can be lost, and so must be kept a while
 
     @property
-    def generation(self) -> int:
+    def epoch(self) -> int:
         """Rises, before any call reaches it, when the server may lack acknowledged writes."""
 
     @property
@@ -282,7 +286,7 @@ class Store(Threads, Records, WorkQueue, Guards, Answers, Protocol):
         """Either "closed", or "open" while calls are refused without being tried."""
 
     async def ping(self) -> None:
-        """Reach the current primary, so that `generation` is up to date."""
+        """Reach the current primary, so that `epoch` is up to date."""
 
     async def status(self, now: float) -> StoreStatus: ...
 
@@ -315,8 +319,8 @@ class VectorIndex(Protocol):
 
     async def delete(self, scope: Scope, ids: Sequence[str]) -> None: ...
 
-    async def erase(self, scope: Scope, stamp: int) -> None:
-        """Delete the user's records whose stamp is at most this one."""
+    async def erase(self, scope: Scope, timestamp: int) -> None:
+        """Delete the user's records whose timestamp is at most this one."""
 
     async def reset(self) -> None:
         """Drop everything, the dimension too. It works on a corrupt index."""

@@ -26,17 +26,17 @@ async def heal(world: World) -> None:
     async def finish_work() -> None:
         for _ in range(_ROUNDS):
             await caller(healer).do("flush", worker.flush(healer.engine))
-            if not (waiting := [job.due_at for job in _jobs(world) if not job.set_aside]):
+            if not (waiting := [job.due_at for job in _jobs(world) if not job.dead_letter]):
                 return
             world.leapt_seconds += max(min(waiting) - world.now(), 0.0) + LEASE_SECONDS
 
     for process in world.running():
-        await caller(process).courier()
+        await caller(process).flusher()
     if world.setup.stubborn_model:
         world.model.cut()
         await finish_work()
         world.model.restore()
-    if any(job.set_aside for job in _jobs(world)):
+    if any(job.dead_letter for job in _jobs(world)):
         await caller(healer).do("retry_failed", worker.retry_failed(healer.engine))
     await finish_work()
 

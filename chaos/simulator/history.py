@@ -15,7 +15,7 @@ from chaos.simulator.scheduler import MS
 from refmem.domain.scope import Scope, ThreadKey
 
 NEVER = 1 << 62
-CHORES = ("work", "flush", "courier", "close", "retry_failed")  # on behalf of no one user
+CHORES = ("work", "flush", "flusher", "close", "retry_failed")  # on behalf of no one user
 
 words_in = re.compile(r"\bm\d+\b").findall
 
@@ -158,7 +158,7 @@ class History:
         if write.process == read.process or self.firm(write, read):
             return True
         return any(
-            op.kind in ("courier", "close")
+            op.kind in ("flusher", "close")
             and op.process == write.process
             and write.end < op.start
             and self.firm(op, read)

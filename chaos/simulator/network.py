@@ -16,7 +16,7 @@ from chaos.simulator.history import Op
 from chaos.simulator.model import NONSENSE
 from chaos.simulator.scheduler import MS, SECOND, pause
 from refmem.domain.errors import RefmemError, Unavailable
-from refmem.ports import NewPrimary
+from refmem.ports import FailedOver
 
 if TYPE_CHECKING:
     from chaos.simulator.world import Actor, World
@@ -68,7 +68,7 @@ class Client:
                 await pause(actor.delay())
             return answer
         except Unavailable as error:
-            op.timeouts += self._name == "store" and not isinstance(error, NewPrimary)
+            op.timeouts += self._name == "store" and not isinstance(error, FailedOver)
             raise
 
     def _fault(self, actor: Actor) -> str:
@@ -121,11 +121,11 @@ class StoreClient(Client):
 
     def __init__(self, world: World) -> None:
         super().__init__(world, "store", world.redis)
-        self.generation = world.redis.generation
+        self.epoch = world.redis.epoch
 
     def _land(self, call: Call) -> Coroutine[Any, Any, Any]:
         if not self._server.down:
-            self.generation = self._server.generation
+            self.epoch = self._server.epoch
             self._world.observe(call.op, call.point, call.args)
         return super()._land(call)
 

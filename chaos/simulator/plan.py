@@ -17,7 +17,7 @@ TTL_SECONDS = 3600.0
 CALLS = {
     "turn": 16, "add": 8, "retry": 3, "context": 4, "messages": 4, "update_state": 2, "state": 2,
     "remember": 3, "recall": 3, "memories": 3, "pop": 3, "clear": 3, "forget": 3, "erase": 3,
-    "cache": 2, "lock": 2, "work": 16, "courier": 4, "restart": 1,
+    "cache": 2, "lock": 2, "work": 16, "flusher": 4, "restart": 1,
 }  # fmt: skip
 # What can befall a server, a process or the clock. `world` does it.
 EVENTS = {
@@ -98,7 +98,7 @@ SCENARIOS = {
     ),
     "failover": Scenario(
         "outages, and promotions of a replica that lags",
-        emphasis={"failover": 10, "outage": 6, "courier": 6},
+        emphasis={"failover": 10, "outage": 6, "flusher": 6},
     ),
 }
 

@@ -140,8 +140,8 @@ class Caller:
 
         await self.do("work", stint())
 
-    async def courier(self) -> None:
-        await self.do("courier", delivery.reconcile(self._engine))
+    async def flusher(self) -> None:
+        await self.do("flusher", delivery.reconcile(self._engine))
 
     async def restart(self) -> None:
         """Shut down as a deployment does: finish the calls in hand, then close."""

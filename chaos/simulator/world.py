@@ -173,7 +173,7 @@ class World:
         for thread in user.threads.values():
             summary = thread.head.summary
             words += _words(thread) + words_in(summary.text if summary else "")
-            words += words_in(thread.head.frame.replace("\\n", " "))
+            words += words_in(thread.head.prompt_prefix.replace("\\n", " "))
         indexed = self.milvus.partitions.get(scope, {}).values()
         return Holdings(words, [r.text for r in user.records.values()], [r.text for r in indexed])
 
@@ -258,7 +258,7 @@ class World:
             limits=self._limits,
             report=self._report,
         )
-        engine.outbox.generation = self.redis.generation  # earlier failovers are no news to it
+        engine.outbox.epoch = self.redis.epoch  # earlier failovers are no news to it
         self._rewire(engine)
         self._engines.append(engine)
         return engine

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from refmem.domain.jobs import Job
 from refmem.domain.records import StoredRecord
 from refmem.domain.scope import Scope
-from refmem.domain.threads.log import Entry, Head, Touch
+from refmem.domain.threads.log import Entry, Expiry, Head
 from refmem.ports import CachedAnswer
 
 
@@ -17,8 +17,8 @@ class Thread:
     expires_at: float | None
     first_seq: int = 1
     log: list[Entry] = field(default_factory=list)
-    stamps: dict[str, int] = field(default_factory=dict)  # of the messages in `log`, by id
-    stamp: int = 0  # the highest of any write
+    timestamps: dict[str, int] = field(default_factory=dict)  # of the messages in `log`, by id
+    timestamp: int = 0  # the highest of any write
     head: Head = field(default_factory=Head)
     revision: int = 0
     trimmed_instruction: Entry | None = None  # the newest that the bound has taken
@@ -35,9 +35,9 @@ class Thread:
     def alive(self, now: float) -> bool:
         return self.expires_at is None or now < self.expires_at
 
-    def renew(self, touch: Touch) -> None:
-        if touch.renew:
-            self.expires_at = expiry(touch)
+    def renew(self, expiry: Expiry) -> None:
+        if expiry.renew:
+            self.expires_at = expires_at(expiry)
 
     def set_head(self, head: Head) -> None:
         if head != self.head:
@@ -47,13 +47,13 @@ class Thread:
     def set_log(self, entries: list[Entry]) -> None:
         """Replace the log, closing any gaps, and find its newest instruction again."""
         self.log = [entry._replace(seq=seq) for seq, entry in enumerate(entries, self.first_seq)]
-        self.stamps = {entry.id: self.stamps[entry.id] for entry in entries}
+        self.timestamps = {entry.id: self.timestamps[entry.id] for entry in entries}
         instructions = (entry for entry in reversed(self.log) if entry.instruction)
         self.set_head(self.head._replace(instruction=next(instructions, self.trimmed_instruction)))
 
 
-def expiry(touch: Touch) -> float | None:
-    return None if touch.ttl_seconds is None else touch.now + touch.ttl_seconds
+def expires_at(expiry: Expiry) -> float | None:
+    return None if expiry.ttl_seconds is None else expiry.now + expiry.ttl_seconds
 
 
 @dataclass
@@ -83,8 +83,8 @@ class User:
 
     def queue(self, job: Job) -> None:
         queued = self.jobs.setdefault(job.id, job)
-        if queued.set_aside:
-            self.jobs[job.id] = queued._replace(set_aside=False, due_at=job.due_at)
+        if queued.dead_letter:
+            self.jobs[job.id] = queued._replace(dead_letter=False, due_at=job.due_at)
 
 
 @dataclass

@@ -3,7 +3,7 @@
 from fakes.redis.threads import Threads
 from refmem.domain.jobs import Job, outlives_erasure
 from refmem.domain.scope import Scope, digest
-from refmem.domain.threads.log import Ticket
+from refmem.domain.threads.log import WriteToken
 from refmem.ports import TOMBSTONE_SECONDS, Change, Changes, Erased, Position
 
 
@@ -26,9 +26,9 @@ class Records(Threads):
             )
 
     async def commit(
-        self, scope: Scope, change: Change, now: float, generation: int | None = None
+        self, scope: Scope, change: Change, now: float, epoch: int | None = None
     ) -> bool:
-        with self._command(generation) as data:
+        with self._command(epoch) as data:
             if data.peek(scope).version != change.expected:
                 return False
             user = data.user(scope)
@@ -39,38 +39,38 @@ class Records(Threads):
                 if user.records.pop(id, None):
                     user.note_change(id)
             for record in change.put:
-                if user.tombstones.keys().isdisjoint((record.id, change.unless_buried)):
+                if user.tombstones.keys().isdisjoint((record.id, change.unless_tombstoned)):
                     user.records[record.id] = record
                     user.note_change(record.id)
             for job in change.jobs:
                 user.queue(job)
             return True
 
-    async def erase(self, scope: Scope, purge: Job, ticket: Ticket, now: float) -> Erased:
-        with self._command(ticket.generation) as data:
+    async def erase(self, scope: Scope, purge: Job, token: WriteToken, now: float) -> Erased:
+        with self._command(token.epoch) as data:
             user = data.user(scope)
-            if ticket.replayed and user.fence >= ticket.stamp:
+            if token.replayed and user.fence >= token.timestamp:
                 return Erased(user.fence, 0)
             doomed = [job for job in user.jobs.values() if not outlives_erasure(job)]
-            fence = max(user.fence, ticket.stamp)
-            if not ticket.replayed:
-                stamps = [thread.stamp for thread in user.threads.values()]
-                stamps += [record.stamp for record in user.records.values()]
-                fence = max([fence, *stamps, *(job.stamp for job in doomed)])
+            fence = max(user.fence, token.timestamp)
+            if not token.replayed:
+                timestamps = [thread.timestamp for thread in user.threads.values()]
+                timestamps += [record.timestamp for record in user.records.values()]
+                fence = max([fence, *timestamps, *(job.timestamp for job in doomed)])
 
             held = len(user.records) + sum(each.alive(now) for each in user.threads.values())
             for name in list(user.threads):
                 self._cut_thread(user, name, fence)
-            user.records = {id: each for id, each in user.records.items() if each.stamp > fence}
+            user.records = {id: each for id, each in user.records.items() if each.timestamp > fence}
             user.changed = {id: seq for id, seq in user.changed.items() if id in user.records}
             for job in doomed:
-                if job.stamp <= fence:
+                if job.timestamp <= fence:
                     del user.jobs[job.id]
             spared = len(user.records) + sum(each.alive(now) for each in user.threads.values())
 
             user.fence = fence
             user.version = user.incarnation = self._incarnation()
-            user.queue(purge._replace(stamp=fence))
+            user.queue(purge._replace(timestamp=fence))
             return Erased(fence, held - spared)
 
     async def scopes(self, after: str, limit: int) -> tuple[list[Scope], str]:

@@ -11,17 +11,22 @@ from contextlib import contextmanager
 from fakes.redis.keyspace import Keyspace
 from refmem.domain.errors import Unavailable
 from refmem.domain.scope import ThreadKey
-from refmem.ports import NewPrimary
+from refmem.ports import FailedOver
 
 
 class Server:
     def __init__(self) -> None:
         self.data = Keyspace()
-        self.generation = 0
+        self.epoch = 0
         self.down = False
         self._replica: bytes | None = None  # None while it keeps up
         self._incarnations = 0  # not replicated, so that a failover cannot make one come twice
         self._lock = threading.Lock()
+
+    @property
+    def generation(self) -> int:
+        """The failover epoch, under its documented name."""
+        return self.epoch
 
     def cut(self) -> None:
         """Start an outage: every call raises `Unavailable` until `restore`."""
@@ -43,7 +48,7 @@ class Server:
         with self._lock:
             if self._replica is not None:
                 self.data, self._replica = pickle.loads(self._replica), None
-            self.generation += 1
+            self.epoch += 1
 
     def evict(self, count: int = 1) -> list[ThreadKey]:
         """Run out of memory under `volatile-ttl`: the threads nearest to expiry go, each whole."""
@@ -60,12 +65,12 @@ class Server:
             return evicted
 
     @contextmanager
-    def _command(self, generation: int | None = None) -> Iterator[Keyspace]:
+    def _command(self, epoch: int | None = None) -> Iterator[Keyspace]:
         with self._lock:
             if self.down:
                 raise Unavailable("the fake Redis is cut off; call restore()")
-            if generation not in (None, self.generation):
-                raise NewPrimary
+            if epoch not in (None, self.epoch):
+                raise FailedOver
             yield self.data
 
     def _incarnation(self) -> str:

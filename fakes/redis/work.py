@@ -20,8 +20,8 @@ class WorkQueue(Server):
             data.user(job.scope).jobs[job.id] = job._replace(due_at=now + lease_seconds)
             return job
 
-    async def finish(self, job: Job, generation: int | None = None) -> None:
-        with self._command(generation) as data:
+    async def finish(self, job: Job, epoch: int | None = None) -> None:
+        with self._command(epoch) as data:
             data.peek(job.scope).jobs.pop(job.id, None)
 
     async def fail(self, job: Job, error: str, retry_at: float | None) -> None:
@@ -29,22 +29,24 @@ class WorkQueue(Server):
             jobs = data.peek(job.scope).jobs
             if held := jobs.get(job.id):
                 due_at = held.due_at if retry_at is None else retry_at
-                jobs[job.id] = held._replace(error=error, due_at=due_at, set_aside=retry_at is None)
+                jobs[job.id] = held._replace(
+                    error=error, due_at=due_at, dead_letter=retry_at is None
+                )
 
     async def jobs(self, scope: Scope) -> list[Job]:
         with self._command() as data:
             return list(data.peek(scope).jobs.values())
 
-    async def set_aside(self, limit: int) -> list[Job]:
+    async def dead_letters(self, limit: int) -> list[Job]:
         with self._command() as data:
-            return [job for job in _all(data) if job.set_aside][:limit]
+            return [job for job in _all(data) if job.dead_letter][:limit]
 
     async def status(self, now: float) -> StoreStatus:
         with self._command() as data:
             jobs, due = _all(data), _due(data, now)
-            set_aside = sum(job.set_aside for job in jobs)
+            dead_letter = sum(job.dead_letter for job in jobs)
             lag_seconds = now - due[0].due_at if due else 0.0
-            return StoreStatus(len(jobs) - set_aside, set_aside, lag_seconds, data.dropped)
+            return StoreStatus(len(jobs) - dead_letter, dead_letter, lag_seconds, data.dropped)
 
 
 def _all(data: Keyspace) -> list[Job]:
@@ -53,5 +55,5 @@ def _all(data: Keyspace) -> list[Job]:
 
 def _due(data: Keyspace, now: float) -> list[Job]:
     """Oldest first."""
-    due = (job for job in _all(data) if job.due_at <= now and not job.set_aside)
+    due = (job for job in _all(data) if job.due_at <= now and not job.dead_letter)
     return sorted(due, key=lambda job: job.due_at)

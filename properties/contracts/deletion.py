@@ -10,7 +10,7 @@ from properties.contracts.driving import (
     NOW,
     OTHER,
     PEEK,
-    STAMP,
+    TIMESTAMP,
     NeedsStore,
     batch_of,
     fact,
@@ -21,27 +21,27 @@ from properties.contracts.driving import (
 from properties.contracts.log import WRITES, summarise
 from refmem.domain.jobs import summary_job_id
 from refmem.domain.scope import ThreadKey
-from refmem.domain.threads.log import Head, Summary, Touch, episode_of
-from refmem.ports import TOMBSTONE_SECONDS, Change, Fenced, NewPrimary, Position
+from refmem.domain.threads.log import Expiry, Head, Summary, episode_of
+from refmem.ports import TOMBSTONE_SECONDS, Change, FailedOver, Fenced, Position
 
 DELETIONS = {
-    "clear": lambda s, stamp, replayed=False: s.clear_at(stamp, replayed),
-    "erase": lambda s, stamp, replayed=False: s.erase_at(stamp, replayed).fence,
+    "clear": lambda s, timestamp, replayed=False: s.clear_at(timestamp, replayed),
+    "erase": lambda s, timestamp, replayed=False: s.erase_at(timestamp, replayed).fence,
 }
 either_deletion = pytest.mark.parametrize("delete", DELETIONS.values(), ids=DELETIONS)
 any_write = pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
 
 
-def fill(s, stamp=0):
-    s.add("!a", "b", frame="f", stamp=stamp, episodes=True)
-    s.update_state(CHAT, {"a": "1"}, s.ticket(stamp), PEEK)
-    s.log_event(CHAT, "1", 9, s.ticket(stamp), PEEK)
+def fill(s, timestamp=0):
+    s.add("!a", "b", prompt_prefix="f", timestamp=timestamp, episodes=True)
+    s.update_state(CHAT, {"a": "1"}, s.token(timestamp), PEEK)
+    s.log_event(CHAT, "1", 9, s.token(timestamp), PEEK)
     assert summarise(s, "b", 2)
 
 
 class RemoveContract(NeedsStore):
     def test_remove_takes_the_last_message_and_starts_a_new_incarnation(self, s):
-        before = s.add("a", "b", frame="f")
+        before = s.add("a", "b", prompt_prefix="f")
         assert s.pop("b")
         tail = s.tail()
         assert (s.texts(), tail.cursor[2:], tail.head) == (["a"], (1, id_of("a")), Head())
@@ -50,7 +50,7 @@ class RemoveContract(NeedsStore):
 
     def test_a_miss_changes_nothing(self, s):
         assert not s.pop("a")
-        s.add("a", "b", frame="f")
+        s.add("a", "b", prompt_prefix="f")
         before = s.tail()
         assert not s.pop("a")
         assert not s.pop("c")
@@ -86,14 +86,14 @@ class RemoveContract(NeedsStore):
         s.add("a", "b")
         s.pop("b")
         s.collect(NOW + TOMBSTONE_SECONDS - 1)
-        assert s.add("b", stamp=9, episodes=True, jobs=(job("j"),))[:2] == ("duplicate", 1)
+        assert s.add("b", timestamp=9, episodes=True, jobs=(job("j"),))[:2] == ("duplicate", 1)
         s.edit(put=batch_of("b", episodes=True).episodes)
         assert (s.texts(), s.records(), s.job_ids()) == (["a"], {}, {"sweep-pop"})
 
     def test_the_id_of_a_removed_add_may_be_used_for_other_content(self, s):
         s.add("a")
         s.pop("a")
-        assert s.append(CHAT, batch_of("x", add="a"), s.ticket(9), PEEK)[:2] == ("stored", 1)
+        assert s.append(CHAT, batch_of("x", add="a"), s.token(9), PEEK)[:2] == ("stored", 1)
 
     def test_a_replay_takes_the_message_from_wherever_it_stands(self, s):
         s.add("a", "b", "!c", "d")
@@ -106,9 +106,9 @@ class RemoveContract(NeedsStore):
     def test_a_replay_that_finds_nothing_still_buries_the_id(self, s):
         batch = batch_of("a", "b", episodes=True)
         sweep = job("sweep", "sweep")
-        assert not s.remove(CHAT, batch.entries[1].id, sweep, s.ticket(1, replayed=True), PEEK)
+        assert not s.remove(CHAT, batch.entries[1].id, sweep, s.token(1, replayed=True), PEEK)
         assert (s.tail(), s.job_ids()) == (None, {"sweep"})
-        assert s.append(CHAT, batch, s.ticket(replayed=True), PEEK)[:2] == ("partial", 1)
+        assert s.append(CHAT, batch, s.token(replayed=True), PEEK)[:2] == ("partial", 1)
         assert (s.texts(), list(s.records())) == (["a"], [batch.episodes[0].id])
 
 
@@ -119,53 +119,53 @@ class FenceContract(NeedsStore):
     def test_all_of_the_thread_goes(self, s, delete):
         fill(s)
         old = s.tail().cursor.incarnation
-        assert delete(s, 5) == STAMP + 5
+        assert delete(s, 5) == TIMESTAMP + 5
         assert (s.tail(), s.threads(ALICE, NOW)) == (None, [])
-        new = s.add("b", stamp=6)
+        new = s.add("b", timestamp=6)
         assert (new.outcome, new.seq, s.tail().head) == ("stored", 1, Head())
         assert (s.state(CHAT, PEEK), s.events(CHAT, 9, PEEK)) == ({}, [])
         assert new.incarnation != old
 
     @either_deletion
     @any_write
-    @pytest.mark.parametrize("stamp", [4, 5])
-    def test_a_write_at_or_below_the_fence_is_refused(self, s, delete, write, stamp):
+    @pytest.mark.parametrize("timestamp", [4, 5])
+    def test_a_write_at_or_below_the_fence_is_refused(self, s, delete, write, timestamp):
         delete(s, 5)
         s.collect(NOW + TOMBSTONE_SECONDS - 1)
         with pytest.raises(Fenced) as refusal:
-            write(s, s.ticket(stamp), PEEK)
-        assert (refusal.value.stamp, s.tail()) == (STAMP + 5, None)
+            write(s, s.token(timestamp), PEEK)
+        assert (refusal.value.timestamp, s.tail()) == (TIMESTAMP + 5, None)
 
     @either_deletion
     def test_a_refused_write_renews_nothing(self, s, delete):
         delete(s, 5)
-        s.add("a", stamp=6, ttl=60)
+        s.add("a", timestamp=6, ttl=60)
         with pytest.raises(Fenced):
-            s.add("b", stamp=5, now=NOW + 50, ttl=60, episodes=True)
+            s.add("b", timestamp=5, now=NOW + 50, ttl=60, episodes=True)
         assert (s.tail(now=NOW + 60), s.records()) == (None, {})
 
     @either_deletion
     @any_write
     def test_the_fence_covers_a_write_from_a_clock_that_is_ahead(self, s, delete, write):
-        write(s, s.ticket(9), PEEK)
-        s.add("behind", stamp=2)
-        assert delete(s, 5) == STAMP + 9
-        assert [each.stamp for each in s.jobs(ALICE)] == [STAMP + 9]
-        assert (s.tail(), delete(s, 3)) == (None, STAMP + 9)
+        write(s, s.token(9), PEEK)
+        s.add("behind", timestamp=2)
+        assert delete(s, 5) == TIMESTAMP + 9
+        assert [each.timestamp for each in s.jobs(ALICE)] == [TIMESTAMP + 9]
+        assert (s.tail(), delete(s, 3)) == (None, TIMESTAMP + 9)
 
     @either_deletion
     def test_a_replay_spares_newer_messages_as_a_new_thread(self, s, delete):
         fill(s)
-        s.add("c", stamp=6)
-        s.add("d", stamp=5)
-        old = s.add("!e", stamp=7, ttl=60).incarnation
-        assert delete(s, 5, replayed=True) == STAMP + 5
+        s.add("c", timestamp=6)
+        s.add("d", timestamp=5)
+        old = s.add("!e", timestamp=7, ttl=60).incarnation
+        assert delete(s, 5, replayed=True) == TIMESTAMP + 5
         tail = s.tail()
         assert [(e.seq, text_of(e)) for e in tail.entries] == [(1, "c"), (2, "!e")]
         assert tail.head == Head(instruction=tail.entries[1])
         assert tail.cursor.incarnation != old
         assert (s.state(CHAT, PEEK), s.events(CHAT, 9, PEEK)) == ({}, [])
-        assert s.add("c", stamp=6, ttl=60)[:2] == ("duplicate", 1)
+        assert s.add("c", timestamp=6, ttl=60)[:2] == ("duplicate", 1)
         assert (s.threads(ALICE, NOW), s.threads(ALICE, NOW + 60)) == (["chat"], [])
 
     @either_deletion
@@ -174,38 +174,38 @@ class FenceContract(NeedsStore):
         delete(s, 5, replayed=True)
         assert s.tail() is None
         with pytest.raises(Fenced):
-            s.add("late", stamp=5)
+            s.add("late", timestamp=5)
 
     @either_deletion
     def test_a_replay_does_nothing_where_the_fence_is_that_high(self, s, delete):
         delete(s, 5)
         s.finish(*s.jobs(ALICE))
-        fill(s, stamp=6)
+        fill(s, timestamp=6)
         before = s.tail(), s.changes(ALICE, Position(), 9)
-        assert delete(s, 5, replayed=True) == STAMP + 5
+        assert delete(s, 5, replayed=True) == TIMESTAMP + 5
         assert (s.tail(), s.changes(ALICE, Position(), 9)) == before
         assert (s.state(CHAT, PEEK), s.jobs(ALICE)) == ({"a": "1"}, [])
 
     @pytest.mark.parametrize("call", [*WRITES, "remove", "clear", "erase"])
-    def test_a_ticket_of_an_old_generation_changes_nothing(self, s, call):
+    def test_a_token_of_an_old_epoch_changes_nothing(self, s, call):
         s.add("a", ttl=60)
         before, work = s.tail(), job("j", "sweep")
         calls = {
             **WRITES,
-            "remove": lambda s, ticket, touch: s.remove(CHAT, id_of("a"), work, ticket, touch),
-            "clear": lambda s, ticket, touch: s.clear(CHAT, work, ticket, NOW),
-            "erase": lambda s, ticket, touch: s.erase(ALICE, work, ticket, NOW),
+            "remove": lambda s, token, expiry: s.remove(CHAT, id_of("a"), work, token, expiry),
+            "clear": lambda s, token, expiry: s.clear(CHAT, work, token, NOW),
+            "erase": lambda s, token, expiry: s.erase(ALICE, work, token, NOW),
         }
         if not s.may_fail_over:
-            assert s.generation == 0  # so no ticket is ever stale
+            assert s.epoch == 0  # so no write token is ever stale
             return
-        with pytest.raises(NewPrimary):
-            calls[call](s, s.ticket(1)._replace(generation=s.generation - 1), Touch(NOW + 50, 60))
+        with pytest.raises(FailedOver):
+            calls[call](s, s.token(1)._replace(epoch=s.epoch - 1), Expiry(NOW + 50, 60))
         assert (s.tail(), s.state(CHAT, PEEK), s.events(CHAT, 9, PEEK)) == (before, {}, [])
         assert (s.jobs(ALICE), s.tail(now=NOW + 60)) == ([], None)
 
     @pytest.mark.parametrize("call", ["finish", "commit", "commit_summary"])
-    def test_work_planned_in_an_old_generation_is_not_completed(self, s, call):
+    def test_work_planned_in_an_old_epoch_is_not_completed(self, s, call):
         incarnation = s.add("a", jobs=(job("j"),)).incarnation
         arguments = {
             "finish": [job("j")],
@@ -214,10 +214,10 @@ class FenceContract(NeedsStore):
         }[call]
         untouched = ({"j"}, {}, None)
         if s.may_fail_over:
-            with pytest.raises(NewPrimary):
-                getattr(s, call)(*arguments, s.generation - 1)
+            with pytest.raises(FailedOver):
+                getattr(s, call)(*arguments, s.epoch - 1)
         assert (s.job_ids(), s.records(), s.tail().head.summary) == untouched
-        getattr(s, call)(*arguments, s.generation)
+        getattr(s, call)(*arguments, s.epoch)
         assert (s.job_ids(), s.records(), s.tail().head.summary) != untouched
 
 
@@ -232,8 +232,8 @@ class ClearContract(NeedsStore):
     def test_clear_neither_drops_nor_fences_another_thread(self, s):
         others = [OTHER, ThreadKey(ALICE, "chat2"), ThreadKey(BOB, "chat")]
         for key in others:
-            s.add("a", key=key, stamp=9)
-        assert s.clear_at(5) == STAMP + 5
+            s.add("a", key=key, timestamp=9)
+        assert s.clear_at(5) == TIMESTAMP + 5
         for key in others:
             s.add("b", key=key)
             assert s.texts(key) == ["a", "b"]
@@ -245,8 +245,8 @@ class EraseContract(NeedsStore):
         s.add("expired", key=OTHER, now=NOW - 60, ttl=60)
         s.edit(put=[fact("x"), fact("y")])
         s.edit(drop=[fact("y").id])
-        assert s.erase_at(5) == (STAMP + 5, 4)
-        assert (s.records(), s.changes(ALICE, Position(), 1).fence) == ({}, STAMP + 5)
+        assert s.erase_at(5) == (TIMESTAMP + 5, 4)
+        assert (s.records(), s.changes(ALICE, Position(), 1).fence) == ({}, TIMESTAMP + 5)
         assert s.erase_at(6).removed == 0
 
     def test_erase_keeps_only_the_jobs_that_remove_copies_elsewhere(self, s):
@@ -258,7 +258,7 @@ class EraseContract(NeedsStore):
         s.fail(job("tidy", "tidy"), "Unavailable", None)
         s.erase_at(5)
         assert s.job_ids() == {"started", "purge", "purge-5"}
-        assert (s.status(NOW)[:2], s.set_aside(9)) == ((3, 0), [])
+        assert (s.status(NOW)[:2], s.dead_letters(9)) == ((3, 0), [])
         claimed = [s.claim(NOW + 60, 60) for _ in range(4)]
         assert {each and each.id for each in claimed} == {"started", "purge", "purge-5", None}
 
@@ -266,36 +266,36 @@ class EraseContract(NeedsStore):
         s.edit(tombstones=[fact("x").id])
         assert s.acquire(ALICE, "00", "mine", NOW, 60)
         s.erase_at(5)
-        s.edit(put=[fact("x", stamp=9)])
+        s.edit(put=[fact("x", timestamp=9)])
         assert s.records() == {}
         assert not s.acquire(ALICE, "00", "theirs", NOW, 60)
 
     def test_no_plan_or_position_from_before_an_erase_holds_after_it(self, s):
         seen = [s.changes(ALICE, Position(), 9)]
-        for stamp in (5, 6):
-            s.erase_at(stamp)
+        for timestamp in (5, 6):
+            s.erase_at(timestamp)
             for old in seen:
                 assert not s.commit(ALICE, Change(old.version, "late", [fact("x")]), NOW)
             seen.append(s.changes(ALICE, Position(), 9))
-            s.edit(put=[fact("y", stamp=stamp + 1)])
+            s.edit(put=[fact("y", timestamp=timestamp + 1)])
             seen.append(s.changes(ALICE, Position(), 9))
         assert s.changes(ALICE, seen[2].position, 9).reset
         assert len({each.version for each in seen}) == len(seen)
 
     def test_the_fence_covers_dropped_records_and_jobs(self, s):
-        s.edit(put=[fact("x", stamp=8)])
-        assert s.erase_at(5).fence == STAMP + 8
-        s.enqueue(job("j", stamp=11))
-        assert s.erase_at(6).fence == STAMP + 11
+        s.edit(put=[fact("x", timestamp=8)])
+        assert s.erase_at(5).fence == TIMESTAMP + 8
+        s.enqueue(job("j", timestamp=11))
+        assert s.erase_at(6).fence == TIMESTAMP + 11
 
     def test_a_replay_spares_newer_records_and_jobs(self, s):
-        s.edit(put=[fact("old", stamp=5), fact("new", stamp=6)])
-        s.enqueue(job("old", stamp=5))
-        s.enqueue(job("new", stamp=6))
+        s.edit(put=[fact("old", timestamp=5), fact("new", timestamp=6)])
+        s.enqueue(job("old", timestamp=5))
+        s.enqueue(job("new", timestamp=6))
         before = s.changes(ALICE, Position(), 9)
         s.erase_at(5, replayed=True)
         after = s.changes(ALICE, before.position, 9)
-        assert (after.reset, after.put) == (True, [fact("new", stamp=6)])
+        assert (after.reset, after.put) == (True, [fact("new", timestamp=6)])
         assert (after.version != before.version, s.job_ids()) == (True, {"new", "purge-5"})
 
     def test_erase_reaches_one_user_only(self, s):

@@ -20,13 +20,13 @@ from properties.contracts.driving import (
     job,
 )
 from properties.contracts.records import follow
-from refmem.domain.threads.log import Summary, Touch, episode_of
+from refmem.domain.threads.log import Expiry, Summary, episode_of
 from refmem.ports import Fenced, Position
 
 one_of = st.sampled_from
 keys = one_of([CHAT, CHAT, CHAT, OTHER])
 texts = one_of(["a", "b", "c", "d", "!e", "!f"])
-stamps = st.integers(0, 9)
+timestamps = st.integers(0, 9)
 ttls = one_of([None, 60])
 record_ids = st.lists(
     texts.map(id_of).map(episode_of) | texts.map(lambda t: fact(t).id), max_size=2
@@ -40,31 +40,37 @@ class Session:
         self.s, self.now = store, NOW
         self.cursors, self.records, self.position = {}, {}, Position()
 
-    def append(self, key, said, stamp, ttl, bound, frame):
+    def append(self, key, said, timestamp, ttl, bound, prompt_prefix):
         batch = batch_of(*said, episodes=True, key=key)._replace(
-            max_messages=bound, frame=frame, summarised=True, jobs=(job(f"j-{stamp}", stamp=stamp),)
+            max_messages=bound,
+            prompt_prefix=prompt_prefix,
+            summarised=True,
+            jobs=(job(f"j-{timestamp}", timestamp=timestamp),),
         )
-        outcome, seq, _ = self.s.append(key, batch, self.s.ticket(stamp), Touch(self.now, ttl))
+        outcome, seq, _ = self.s.append(key, batch, self.s.token(timestamp), Expiry(self.now, ttl))
         return outcome, outcome != "conflict" and seq
 
     def read(self, key, limit, ttl):
-        tail = self.s.read(key, Touch(self.now, ttl), limit, self.cursors.get(key))
+        tail = self.s.read(key, Expiry(self.now, ttl), limit, self.cursors.get(key))
         self.cursors[key] = tail.cursor if tail and tail.cursor.id else None
         return tail and (tail.entries, tail.continues)
 
-    def remove(self, key, back, stamp, replayed):
+    def remove(self, key, back, timestamp, replayed):
         tail = self.s.tail(key, self.now)
         id = tail.entries[-back:][0].id if tail and tail.entries else id_of("a")
-        sweep, ticket = job(f"pop-{stamp}", "sweep", stamp=stamp), self.s.ticket(stamp, replayed)
-        return self.s.remove(key, id, sweep, ticket, Touch(self.now, renew=False))
+        sweep, token = (
+            job(f"pop-{timestamp}", "sweep", timestamp=timestamp),
+            self.s.token(timestamp, replayed),
+        )
+        return self.s.remove(key, id, sweep, token, Expiry(self.now, renew=False))
 
-    def clear(self, key, stamp, replayed):
-        sweep = job(f"sweep-{stamp}", "sweep", thread=key.thread)
-        self.s.clear(key, sweep, self.s.ticket(stamp, replayed), self.now)
+    def clear(self, key, timestamp, replayed):
+        sweep = job(f"sweep-{timestamp}", "sweep", thread=key.thread)
+        self.s.clear(key, sweep, self.s.token(timestamp, replayed), self.now)
 
-    def erase(self, stamp, replayed):
-        purge = job(f"purge-{stamp}", "purge")
-        erased = self.s.erase(ALICE, purge, self.s.ticket(stamp, replayed), self.now)
+    def erase(self, timestamp, replayed):
+        purge = job(f"purge-{timestamp}", "purge")
+        erased = self.s.erase(ALICE, purge, self.s.token(timestamp, replayed), self.now)
         return None if replayed else erased  # nobody reads a replay's answer
 
     def summarise(self, key, back):
@@ -74,12 +80,12 @@ class Session:
             return self.s.commit_summary(key, tail.cursor[0], after or "", summary, self.now)
         return None
 
-    def update_state(self, key, value, stamp, ttl):
-        self.s.update_state(key, {"name": value}, self.s.ticket(stamp), Touch(self.now, ttl))
+    def update_state(self, key, value, timestamp, ttl):
+        self.s.update_state(key, {"name": value}, self.s.token(timestamp), Expiry(self.now, ttl))
 
-    def commit(self, text, stamp, gone, bury):
+    def commit(self, text, timestamp, gone, tombstone):
         gone = [id for id in gone if id != fact(text).id]
-        self.s.edit(put=[fact(text, stamp)], drop=gone, tombstones=gone if bury else ())
+        self.s.edit(put=[fact(text, timestamp)], drop=gone, tombstones=gone if tombstone else ())
 
     def work(self, succeeds):
         claimed = list(iter(lambda: self.s.claim(self.now, 100), None))
@@ -95,19 +101,19 @@ class Session:
         try:
             result = getattr(self, name)(*arguments)
         except Fenced as refusal:
-            result = refusal.stamp
+            result = refusal.timestamp
         self.position = follow(self.s, self.records, self.position, 3)
         status = self.s.status(self.now)
         return {
             "result": result,
             "threads": [self.thread(key) for key in (CHAT, OTHER)],
             "records": self.records,
-            "jobs": sorted((each.id, each.stamp) for each in self.s.jobs(ALICE)),
+            "jobs": sorted((each.id, each.timestamp) for each in self.s.jobs(ALICE)),
             "status": (status.queued, status.dropped),
         }
 
     def thread(self, key):
-        tail, state = self.s.tail(key, self.now), self.s.state(key, Touch(self.now, renew=False))
+        tail, state = self.s.tail(key, self.now), self.s.state(key, Expiry(self.now, renew=False))
         return tail and (tail.cursor[2:], tail.first_seq, tail.entries, tail.head, state)
 
 
@@ -116,17 +122,17 @@ def _call(name, *arguments):
 
 
 _said = st.lists(texts, min_size=1, max_size=2)
-_append = _call("append", keys, _said, stamps, ttls, one_of([99, 3]), one_of([None, "f"]))
+_append = _call("append", keys, _said, timestamps, ttls, one_of([99, 3]), one_of([None, "f"]))
 calls = st.lists(
     st.one_of(
         _append,
         _call("read", keys, st.integers(1, 3), ttls),
-        _call("remove", keys, st.integers(1, 2), stamps, st.booleans()),
-        _call("clear", keys, stamps, st.booleans()),
-        _call("erase", stamps, st.booleans()),
+        _call("remove", keys, st.integers(1, 2), timestamps, st.booleans()),
+        _call("clear", keys, timestamps, st.booleans()),
+        _call("erase", timestamps, st.booleans()),
         _call("summarise", keys, st.integers(1, 3)),
-        _call("update_state", keys, one_of([None, "1"]), stamps, ttls),
-        _call("commit", texts, stamps, record_ids, st.booleans()),
+        _call("update_state", keys, one_of([None, "1"]), timestamps, ttls),
+        _call("commit", texts, timestamps, record_ids, st.booleans()),
         _call("work", st.booleans()),
         _call("wait"),
     ).flatmap(lambda call: one_of([[call]]) | _append.map(lambda first: [first, call])),

@@ -14,19 +14,19 @@ from refmem.domain.threads.log import (
     CONTENT_DIGITS,
     Batch,
     Entry,
-    Ticket,
-    Touch,
+    Expiry,
+    WriteToken,
     episode_of,
 )
 from refmem.ports import Change, Position
 
 # Both have more digits than Lua prints by default, as real ones do.
 NOW = 1_700_000_000.015625
-STAMP = 1_700_000_000_000_001
+TIMESTAMP = 1_700_000_000_000_001
 
 ALICE, BOB = Scope("shop", "alice"), Scope("shop", "bob")
 CHAT, OTHER = ThreadKey(ALICE, "chat"), ThreadKey(ALICE, "other")
-PEEK = Touch(NOW, renew=False)
+PEEK = Expiry(NOW, renew=False)
 AWKWARD = "乌龙茶 🍵 'a' \"b\" \\ %s {x} *:|\t\n\x00\u2028 end"
 
 # Each of these meets another under joining, prefixes, patterns, case folding or a query language.
@@ -60,35 +60,35 @@ class Driven:
 class DrivenStore(Driven):
     """With shorthand for the calls that most tests make."""
 
-    def ticket(self, stamp=0, replayed=False):
-        return Ticket(STAMP + stamp, self.generation, replayed)
+    def token(self, timestamp=0, replayed=False):
+        return WriteToken(TIMESTAMP + timestamp, self.epoch, replayed)
 
-    def add(self, *texts, key=CHAT, stamp=0, now=NOW, ttl=None, replayed=False, **batch):
+    def add(self, *texts, key=CHAT, timestamp=0, now=NOW, ttl=None, replayed=False, **batch):
         """One add for each text. A text that starts with "!" is an instruction."""
         episodes = batch.pop("episodes", False)
         for text in texts:
             sent = batch_of(text, episodes=episodes, key=key)._replace(**batch)
-            appended = self.append(key, sent, self.ticket(stamp, replayed), Touch(now, ttl))
+            appended = self.append(key, sent, self.token(timestamp, replayed), Expiry(now, ttl))
         return appended
 
     def tail(self, key=CHAT, now=NOW):
-        return self.read(key, Touch(now, renew=False), 1000)
+        return self.read(key, Expiry(now, renew=False), 1000)
 
     def texts(self, key=CHAT, now=NOW):
         tail = self.tail(key, now)
         return tail and [text_of(entry) for entry in tail.entries]
 
-    def pop(self, text, replayed=False, touch=PEEK, stamp=1):
+    def pop(self, text, replayed=False, expiry=PEEK, timestamp=1):
         sweep = job("sweep-pop", "sweep", ids=(episode_of(id_of(text)),))
-        return self.remove(CHAT, id_of(text), sweep, self.ticket(stamp, replayed), touch)
+        return self.remove(CHAT, id_of(text), sweep, self.token(timestamp, replayed), expiry)
 
-    def clear_at(self, stamp, replayed=False, key=CHAT):
-        sweep = job(f"sweep-{stamp}", "sweep", key.scope, thread=key.thread)
-        return self.clear(key, sweep, self.ticket(stamp, replayed), NOW)
+    def clear_at(self, timestamp, replayed=False, key=CHAT):
+        sweep = job(f"sweep-{timestamp}", "sweep", key.scope, thread=key.thread)
+        return self.clear(key, sweep, self.token(timestamp, replayed), NOW)
 
-    def erase_at(self, stamp, replayed=False, scope=ALICE):
-        purge = job(f"purge-{stamp}", "purge", scope)
-        return self.erase(scope, purge, self.ticket(stamp, replayed), NOW)
+    def erase_at(self, timestamp, replayed=False, scope=ALICE):
+        purge = job(f"purge-{timestamp}", "purge", scope)
+        return self.erase(scope, purge, self.token(timestamp, replayed), NOW)
 
     def edit(self, scope=ALICE, **parts):
         expected = self.changes(scope, Position(), 1).version
@@ -148,10 +148,10 @@ def batch_of(*texts, add=None, episodes=False, key=CHAT):
     return Batch(entries, 1000, records if episodes else ())
 
 
-def fact(name, stamp=0, **fields):
-    record = StoredRecord("f" + digest(name), STAMP + stamp, "fact", name, NOW)
+def fact(name, timestamp=0, **fields):
+    record = StoredRecord("f" + digest(name), TIMESTAMP + timestamp, "fact", name, NOW)
     return record._replace(**fields)
 
 
-def job(id, kind="extract", scope=ALICE, stamp=0, due_at=NOW, **fields):
-    return Job(id, kind, scope, STAMP + stamp, due_at, **fields)
+def job(id, kind="extract", scope=ALICE, timestamp=0, due_at=NOW, **fields):
+    return Job(id, kind, scope, TIMESTAMP + timestamp, due_at, **fields)

@@ -2,7 +2,16 @@
 
 import pytest
 
-from properties.contracts.driving import ALICE, AWKWARD, BOB, LOOKALIKES, NOW, STAMP, driven, fact
+from properties.contracts.driving import (
+    ALICE,
+    AWKWARD,
+    BOB,
+    LOOKALIKES,
+    NOW,
+    TIMESTAMP,
+    driven,
+    fact,
+)
 from properties.contracts.records import EVERY_FIELD
 from refmem.domain.errors import RefmemError
 from refmem.domain.records import EPISODE, Filter
@@ -36,7 +45,7 @@ class IndexContract:
         i.ping()
         i.upsert(ALICE, [])
         i.delete(ALICE, ids("a"))
-        i.erase(ALICE, STAMP)
+        i.erase(ALICE, TIMESTAMP)
         assert found(i) == []
 
     def test_similarity_is_the_cosine_closest_first(self, i):
@@ -64,7 +73,7 @@ class IndexContract:
             i.upsert(scope, [fact("same", text=repr(scope), vector=EAST)])
         for scope in LOOKALIKES:
             assert [match.copy.text for match in i.search(scope, EAST, 10, ANY)] == [repr(scope)]
-            i.erase(scope, STAMP)
+            i.erase(scope, TIMESTAMP)
 
     def test_a_crowd_of_another_user_hides_nothing(self, i):
         i.upsert(BOB, crowd())
@@ -97,11 +106,11 @@ class IndexContract:
         i.delete(ALICE, [])
         assert (found(i), found(i, BOB)) == (ids("b"), ids("a", "b"))
 
-    def test_erase_takes_this_users_records_up_to_the_stamp(self, i):
+    def test_erase_takes_this_users_records_up_to_the_timestamp(self, i):
         records = [fact("old", 4, vector=EAST), fact("at", 5, vector=NORTH)]
         for scope in (ALICE, BOB):
             i.upsert(scope, [*records, fact("new", 6, vector=WEST)])
-        i.erase(ALICE, STAMP + 5)
+        i.erase(ALICE, TIMESTAMP + 5)
         assert (found(i), found(i, BOB)) == (ids("new"), ids("old", "at", "new"))
 
     def test_the_first_vector_sets_the_dimension_until_a_reset(self, i):

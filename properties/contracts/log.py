@@ -13,7 +13,7 @@ from properties.contracts.driving import (
     NOW,
     OTHER,
     PEEK,
-    STAMP,
+    TIMESTAMP,
     NeedsStore,
     batch_of,
     id_of,
@@ -22,7 +22,7 @@ from properties.contracts.driving import (
 )
 from refmem.domain.jobs import summary_job_id
 from refmem.domain.scope import ThreadKey
-from refmem.domain.threads.log import Batch, Entry, Head, Summary, Touch, episode_of
+from refmem.domain.threads.log import Batch, Entry, Expiry, Head, Summary, episode_of
 
 
 def summarise(s, text, seq, previous="", now=NOW):
@@ -34,7 +34,7 @@ def summarise(s, text, seq, previous="", now=NOW):
 class AppendContract(NeedsStore):
     def test_the_messages_of_an_add_are_adjacent_and_numbered_from_one(self, s):
         first = s.add("a")
-        second = s.append(CHAT, batch_of("b", "c"), s.ticket(), PEEK)
+        second = s.append(CHAT, batch_of("b", "c"), s.token(), PEEK)
         tail = s.tail()
         assert first == ("stored", 1, tail.cursor.incarnation)
         assert second == ("stored", 3, tail.cursor.incarnation)
@@ -42,73 +42,78 @@ class AppendContract(NeedsStore):
 
     def test_an_entry_comes_back_field_for_field(self, s):
         body = json.dumps({"z": AWKWARD, "a": [], "b": {}, "n": 2**70}, ensure_ascii=False)
-        entry = Entry(id_of("a"), 0, 1_700_000_000.123456, body, instruction=True, seal="00ff")
-        s.append(CHAT, Batch((entry,), 10), s.ticket(), PEEK)
+        entry = Entry(
+            id_of("a"), 0, 1_700_000_000.123456, body, instruction=True, prefix_hash="00ff"
+        )
+        s.append(CHAT, Batch((entry,), 10), s.token(), PEEK)
         assert s.tail().entries == [entry._replace(seq=1)]
         assert s.tail().head == Head(instruction=entry._replace(seq=1))
 
     def test_the_largest_add_is_stored_whole(self, s):
         batch = batch_of(*map(str, range(10_000)), add="big", episodes=True)
-        appended = s.append(CHAT, batch._replace(max_messages=10_000), s.ticket(), PEEK)
+        appended = s.append(CHAT, batch._replace(max_messages=10_000), s.token(), PEEK)
         assert appended.seq == len(s.read(CHAT, PEEK, 10_000).entries) == 10_000
 
     def test_a_duplicate_only_renews_and_names_the_adds_last_seq(self, s):
         batch = batch_of("a", "b", episodes=True)
-        s.append(CHAT, batch._replace(episodes=()), s.ticket(), Touch(NOW, 60))
+        s.append(CHAT, batch._replace(episodes=()), s.token(), Expiry(NOW, 60))
         stored = s.add("c", ttl=60)
-        again = batch._replace(jobs=(job("j"),), frame="other")
-        appended = s.append(CHAT, again, s.ticket(1), Touch(NOW + 50, 60))
+        again = batch._replace(jobs=(job("j"),), prompt_prefix="other")
+        appended = s.append(CHAT, again, s.token(1), Expiry(NOW + 50, 60))
         assert appended == ("duplicate", 2, stored.incarnation)
         assert s.texts(now=NOW + 100) == ["a", "b", "c"]
-        assert (s.records(), s.job_ids(), s.tail().head.frame) == ({}, set(), "")
+        assert (s.records(), s.job_ids(), s.tail().head.prompt_prefix) == ({}, set(), "")
 
     def test_the_same_add_with_other_content_is_a_conflict_that_does_nothing(self, s):
         s.add("a", ttl=60)
         other = batch_of("x", "y", add="a", episodes=True)._replace(jobs=(job("j"),))
-        assert s.append(CHAT, other, s.ticket(1), Touch(NOW + 50, 60)).outcome == "conflict"
+        assert s.append(CHAT, other, s.token(1), Expiry(NOW + 50, 60)).outcome == "conflict"
         assert (s.texts(), s.records(), s.job_ids()) == (["a"], {}, set())
         assert s.tail(now=NOW + 60) is None
 
     def test_an_add_is_a_duplicate_while_the_log_holds_any_of_it(self, s):
         batch = batch_of("a", "b")._replace(max_messages=2)
-        s.append(CHAT, batch, s.ticket(), PEEK)
+        s.append(CHAT, batch, s.token(), PEEK)
         s.add("c", max_messages=2)
-        assert s.append(CHAT, batch, s.ticket(), PEEK)[:2] == ("duplicate", 2)
+        assert s.append(CHAT, batch, s.token(), PEEK)[:2] == ("duplicate", 2)
         s.add("d", max_messages=2)
-        assert s.append(CHAT, batch, s.ticket(), PEEK)[:2] == ("stored", 6)
+        assert s.append(CHAT, batch, s.token(), PEEK)[:2] == ("stored", 6)
 
-    def test_episodes_jobs_and_frame_are_stored_with_their_messages(self, s):
+    def test_episodes_jobs_and_prompt_prefix_are_stored_with_their_messages(self, s):
         s.add("a")
         batch = batch_of("b", "c", "d", episodes=True)
         kept = batch.episodes[::2]
         s.append(
-            CHAT, batch._replace(episodes=kept, jobs=(job("j"),), frame="{乌}"), s.ticket(7), PEEK
+            CHAT,
+            batch._replace(episodes=kept, jobs=(job("j"),), prompt_prefix="{乌}"),
+            s.token(7),
+            PEEK,
         )
         assert s.records() == {
-            kept[0].id: kept[0]._replace(seq=2, stamp=STAMP + 7),
-            kept[1].id: kept[1]._replace(seq=4, stamp=STAMP + 7),
+            kept[0].id: kept[0]._replace(seq=2, timestamp=TIMESTAMP + 7),
+            kept[1].id: kept[1]._replace(seq=4, timestamp=TIMESTAMP + 7),
         }
-        assert (s.jobs(ALICE), s.tail().head.frame) == ([job("j")], "{乌}")
+        assert (s.jobs(ALICE), s.tail().head.prompt_prefix) == ([job("j")], "{乌}")
 
-    def test_a_frame_is_stored_only_in_the_incarnation_that_it_was_made_for(self, s):
+    def test_a_prompt_prefix_is_stored_only_in_the_incarnation_that_it_was_made_for(self, s):
         made_for = s.add("a").incarnation
-        s.add("b", frame="one", framed_in=made_for)
-        assert s.tail().head.frame == "one"
+        s.add("b", prompt_prefix="one", prefix_incarnation=made_for)
+        assert s.tail().head.prompt_prefix == "one"
         s.erase_at(1)
-        s.add("c", "d", stamp=2, frame="two", framed_in=made_for)
-        assert (s.texts(), s.tail().head.frame) == (["c", "d"], "")
+        s.add("c", "d", timestamp=2, prompt_prefix="two", prefix_incarnation=made_for)
+        assert (s.texts(), s.tail().head.prompt_prefix) == (["c", "d"], "")
 
-    def test_a_frame_stays_until_an_add_brings_another(self, s):
-        s.add("a", frame="one")
+    def test_a_prompt_prefix_stays_until_an_add_brings_another(self, s):
+        s.add("a", prompt_prefix="one")
         s.add("b")
-        assert s.tail().head.frame == "one"
-        s.add("c", frame="")
-        assert s.tail().head.frame == ""
+        assert s.tail().head.prompt_prefix == "one"
+        s.add("c", prompt_prefix="")
+        assert s.tail().head.prompt_prefix == ""
 
     def test_an_episode_that_exists_is_left_as_it_is(self, s):
         s.add("a", episodes=True, ttl=60)
         before = s.records()
-        assert s.add("b", "a", now=NOW + 60, stamp=9, episodes=True).outcome == "stored"
+        assert s.add("b", "a", now=NOW + 60, timestamp=9, episodes=True).outcome == "stored"
         assert s.records()[episode_of(id_of("a"))] == before[episode_of(id_of("a"))]
 
     def test_an_episode_with_a_tombstone_is_skipped_but_its_message_is_not(self, s):
@@ -123,7 +128,7 @@ class AppendContract(NeedsStore):
         assert (text_of(tail.head.instruction), tail.head.instruction.seq) == ("!new", 2)
 
     def test_the_bound_applies_within_one_add(self, s):
-        s.append(CHAT, batch_of("a", "b", "c")._replace(max_messages=1), s.ticket(), PEEK)
+        s.append(CHAT, batch_of("a", "b", "c")._replace(max_messages=1), s.token(), PEEK)
         assert (s.texts(), s.tail().first_seq) == (["c"], 3)
 
     def test_only_messages_that_should_have_been_summarised_count_as_dropped(self, s):
@@ -149,9 +154,9 @@ class AppendContract(NeedsStore):
 
 class ReadContract(NeedsStore):
     def test_reading_a_missing_thread_creates_nothing(self, s):
-        touch = Touch(NOW, 60)
-        assert s.read(CHAT, touch, 10) is None
-        assert (s.state(CHAT, touch), s.events(CHAT, 10, touch)) == ({}, [])
+        expiry = Expiry(NOW, 60)
+        assert s.read(CHAT, expiry, 10) is None
+        assert (s.state(CHAT, expiry), s.events(CHAT, 10, expiry)) == ({}, [])
         assert s.threads(ALICE, NOW) == []
 
     @pytest.mark.parametrize(
@@ -193,7 +198,11 @@ class ReadContract(NeedsStore):
 
     @pytest.mark.parametrize(
         "change",
-        [lambda s: s.add("!b"), lambda s: s.add("b", frame="f"), lambda s: summarise(s, "a", 1)],
+        [
+            lambda s: s.add("!b"),
+            lambda s: s.add("b", prompt_prefix="f"),
+            lambda s: summarise(s, "a", 1),
+        ],
         ids=["instruction", "frame", "summary"],
     )
     def test_a_reader_is_sent_the_head_when_it_has_changed(self, s, change):
@@ -259,20 +268,20 @@ class SummaryContract(NeedsStore):
 
 class StateContract(NeedsStore):
     def test_state_is_set_and_removed_by_name(self, s):
-        s.update_state(CHAT, {"a": "1", "b": "[]", AWKWARD: '"乌"'}, s.ticket(), PEEK)
-        s.update_state(CHAT, {"a": None, "b": "null", "never": None}, s.ticket(), PEEK)
+        s.update_state(CHAT, {"a": "1", "b": "[]", AWKWARD: '"乌"'}, s.token(), PEEK)
+        s.update_state(CHAT, {"a": None, "b": "null", "never": None}, s.token(), PEEK)
         assert s.state(CHAT, PEEK) == {"b": "null", AWKWARD: '"乌"'}
         assert s.state(OTHER, PEEK) == {}
 
     def test_exactly_the_newest_events_are_kept(self, s):
         for number in range(7):
-            s.log_event(CHAT, str(number), 3, s.ticket(), PEEK)
+            s.log_event(CHAT, str(number), 3, s.token(), PEEK)
         assert (s.events(CHAT, 100, PEEK), s.events(CHAT, 2, PEEK)) == (["4", "5", "6"], ["5", "6"])
         assert s.events(OTHER, 100, PEEK) == []
 
     def test_state_or_an_event_makes_a_thread_with_an_empty_log(self, s):
-        s.update_state(CHAT, {"a": "1"}, s.ticket(), PEEK)
-        s.log_event(OTHER, "1", 3, s.ticket(), PEEK)
+        s.update_state(CHAT, {"a": "1"}, s.token(), PEEK)
+        s.log_event(OTHER, "1", 3, s.token(), PEEK)
         for tail in (s.tail(CHAT), s.tail(OTHER)):
             assert (tail.entries, tail.first_seq, tail.cursor[2:]) == ([], 1, (0, ""))
         assert sorted(s.threads(ALICE, NOW)) == ["chat", "other"]
@@ -280,16 +289,16 @@ class StateContract(NeedsStore):
 
 
 WRITES = {
-    "append": lambda s, ticket, touch: s.append(CHAT, batch_of("z"), ticket, touch),
-    "update_state": lambda s, ticket, touch: s.update_state(CHAT, {"z": "1"}, ticket, touch),
-    "log_event": lambda s, ticket, touch: s.log_event(CHAT, "1", 9, ticket, touch),
+    "append": lambda s, token, expiry: s.append(CHAT, batch_of("z"), token, expiry),
+    "update_state": lambda s, token, expiry: s.update_state(CHAT, {"z": "1"}, token, expiry),
+    "log_event": lambda s, token, expiry: s.log_event(CHAT, "1", 9, token, expiry),
 }
 TOUCHES = {
     **WRITES,
-    "read": lambda s, ticket, touch: s.read(CHAT, touch, 1),
-    "state": lambda s, ticket, touch: s.state(CHAT, touch),
-    "events": lambda s, ticket, touch: s.events(CHAT, 1, touch),
-    "remove": lambda s, ticket, touch: s.pop("a", touch=touch),
+    "read": lambda s, token, expiry: s.read(CHAT, expiry, 1),
+    "state": lambda s, token, expiry: s.state(CHAT, expiry),
+    "events": lambda s, token, expiry: s.events(CHAT, 1, expiry),
+    "remove": lambda s, token, expiry: s.pop("a", expiry=expiry),
 }
 
 
@@ -298,19 +307,19 @@ class ExpiryContract(NeedsStore):
     @pytest.mark.parametrize(("renew", "life"), [(True, 110), (False, 60)])
     def test_a_call_renews_its_thread_when_asked_to(self, s, call, renew, life):
         s.add("a", ttl=60)
-        TOUCHES[call](s, s.ticket(1), Touch(NOW + 50, 60, renew))
+        TOUCHES[call](s, s.token(1), Expiry(NOW + 50, 60, renew))
         assert s.tail(now=NOW + life - 0.01) is not None
         assert s.tail(now=NOW + life) is None
 
     @pytest.mark.parametrize("call", WRITES)
     def test_a_new_thread_gets_its_life_in_any_case(self, s, call):
-        WRITES[call](s, s.ticket(), Touch(NOW, 60, renew=False))
+        WRITES[call](s, s.token(), Expiry(NOW, 60, renew=False))
         assert (s.threads(ALICE, NOW + 59), s.threads(ALICE, NOW + 60)) == (["chat"], [])
 
     def test_a_renewal_may_end_expiry_or_start_it(self, s):
         s.add("a", ttl=60)
-        s.read(CHAT, Touch(NOW, None), 1)
-        assert s.read(CHAT, Touch(NOW + 1e9, 60), 1) is not None
+        s.read(CHAT, Expiry(NOW, None), 1)
+        assert s.read(CHAT, Expiry(NOW + 1e9, 60), 1) is not None
         assert s.tail(now=NOW + 1e9 + 60) is None
 
     def test_nothing_else_renews_a_thread(self, s):
@@ -319,18 +328,18 @@ class ExpiryContract(NeedsStore):
         assert summarise(s, "a", 1, now=NOW + 50)
         s.add("b", key=OTHER, now=NOW + 50, ttl=60)
         s.add("c", key=ThreadKey(BOB, "chat"), now=NOW + 50, ttl=60)
-        assert not s.pop("x", touch=Touch(NOW + 50, 60))
+        assert not s.pop("x", expiry=Expiry(NOW + 50, 60))
         assert s.threads(ALICE, NOW + 60) == ["other"]
 
     def test_an_expired_thread_is_as_one_that_never_was(self, s):
-        first, later = Touch(NOW, 60), Touch(NOW + 60, 60)
-        s.add("!a", "b", frame="f", ttl=60, episodes=True)
-        s.update_state(CHAT, {"a": "1"}, s.ticket(), first)
-        s.log_event(CHAT, "1", 9, s.ticket(), first)
+        first, later = Expiry(NOW, 60), Expiry(NOW + 60, 60)
+        s.add("!a", "b", prompt_prefix="f", ttl=60, episodes=True)
+        s.update_state(CHAT, {"a": "1"}, s.token(), first)
+        s.log_event(CHAT, "1", 9, s.token(), first)
         assert summarise(s, "b", 2)
         assert s.read(CHAT, later, 9) is None
         assert (s.state(CHAT, later), s.events(CHAT, 9, later)) == ({}, [])
-        assert not s.pop("b", touch=later)
+        assert not s.pop("b", expiry=later)
 
         assert s.add("b", now=later.now)[:2] == ("stored", 1)
         assert (s.texts(now=later.now), s.tail(now=later.now).head) == (["b"], Head())

@@ -8,7 +8,7 @@ from properties.contracts.driving import (
     BOB,
     LOOKALIKES,
     NOW,
-    STAMP,
+    TIMESTAMP,
     NeedsStore,
     fact,
     job,
@@ -34,8 +34,8 @@ EVERY_FIELD = fact(
     confidence=0.3,
     valid_until=NOW + 0.1,
     metadata='{"a": [], "b": {}}',
-    sources=(Source("e1", NOW, STAMP, "chat", 3), Source("r1", NOW + 1, STAMP + 1)),
-    used_stamp=STAMP + 2,
+    sources=(Source("e1", NOW, TIMESTAMP, "chat", 3), Source("r1", NOW + 1, TIMESTAMP + 1)),
+    used_timestamp=TIMESTAMP + 2,
     vector=pack([0.0, -1.0, 0.3]),
 )
 
@@ -76,8 +76,8 @@ class RecordsContract(NeedsStore):
 
     def test_a_put_replaces_the_whole_record(self, s):
         s.edit(put=[EVERY_FIELD])
-        s.edit(put=[fact(AWKWARD, stamp=1)])
-        assert list(s.records().values()) == [fact(AWKWARD, stamp=1)]
+        s.edit(put=[fact(AWKWARD, timestamp=1)])
+        assert list(s.records().values()) == [fact(AWKWARD, timestamp=1)]
 
     def test_an_episode_may_be_rewritten_by_a_commit(self, s):
         s.add("a", "b", episodes=True)
@@ -160,10 +160,10 @@ class RecordsContract(NeedsStore):
         assert list(s.records().values()) == [fact("b")]
 
     def test_puts_can_be_made_to_depend_on_another_ids_tombstone(self, s):
-        s.edit(put=[fact("a")], unless_buried="gone")
+        s.edit(put=[fact("a")], unless_tombstoned="gone")
         s.edit(tombstones=["gone"])
-        s.edit(put=[fact("b"), fact("c")], unless_buried="gone")
-        s.edit(BOB, put=[fact("b")], unless_buried="gone")
+        s.edit(put=[fact("b"), fact("c")], unless_tombstoned="gone")
+        s.edit(BOB, put=[fact("b")], unless_tombstoned="gone")
         assert list(s.records().values()) == [fact("a")]
         assert list(s.records(BOB).values()) == [fact("b")]
 

@@ -105,11 +105,11 @@ class StoreContract(
 ):
     """Needs a fixture `store`: an empty store, which the contract closes."""
 
-    def test_a_healthy_store_keeps_its_generation_and_a_closed_breaker(self, s):
-        generation = s.generation
+    def test_a_healthy_store_keeps_its_epoch_and_a_closed_breaker(self, s):
+        epoch = s.epoch
         s.add("a")
         s.ping()
-        assert (s.generation, s.breaker) == (generation, "closed")
+        assert (s.epoch, s.breaker) == (epoch, "closed")
         assert s.default_ttl_seconds is None or s.default_ttl_seconds > 0
 
     def test_a_setting_keeps_its_first_value_unless_replaced(self, s):

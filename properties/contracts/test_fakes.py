@@ -9,7 +9,7 @@ from properties.contracts.index import EAST, found, ids
 from refmem.domain.errors import Unavailable
 from refmem.domain.scope import ThreadKey
 from refmem.domain.vectors import nearest, pack
-from refmem.ports import NewPrimary
+from refmem.ports import FailedOver
 
 
 class TestFakeRedis(StoreContract):
@@ -30,10 +30,10 @@ class TestFakeRedis(StoreContract):
         s.add("a")
         s.lag()
         lost = s.add("b", key=OTHER)
-        old = s.ticket()
+        old = s.token()
         s.fail_over()
-        assert (s.texts(), s.texts(OTHER), s.generation) == (["a"], None, 1)
-        with pytest.raises(NewPrimary):
+        assert (s.texts(), s.texts(OTHER), s.epoch) == (["a"], None, 1)
+        with pytest.raises(FailedOver):
             s.append(CHAT, batch_of("c"), old, PEEK)
         assert s.add("b", key=OTHER).incarnation != lost.incarnation
 

@@ -83,7 +83,7 @@ class WorkQueueContract(NeedsStore):
         s.fail(s.claim(NOW, 60), "Unavailable", None)
         queue(s, job("j", budget=2))
         claimed = s.claim(NOW, 60)
-        assert (claimed.budget, claimed.set_aside, s.set_aside(9)) == (1, False, [])
+        assert (claimed.budget, claimed.dead_letter, s.dead_letters(9)) == (1, False, [])
 
     @pytest.mark.parametrize("stage", ["queued", "leased", "waiting", "set aside"])
     def test_finish_removes_a_job_at_any_stage(self, s, stage):
@@ -114,10 +114,10 @@ class WorkQueueContract(NeedsStore):
         for scope in (ALICE, BOB):
             s.enqueue(job("j", scope=scope))
             s.fail(s.claim(NOW, 60), "Unavailable", None)
-        listed = sorted((each.scope, each.error, each.set_aside) for each in s.set_aside(9))
+        listed = sorted((each.scope, each.error, each.dead_letter) for each in s.dead_letters(9))
         assert listed == [(ALICE, "Unavailable", True), (BOB, "Unavailable", True)]
-        assert (len(s.set_aside(1)), s.claim(NOW + 1e6, 60)) == (1, None)
-        assert [each.set_aside for each in s.jobs(ALICE)] == [True]
+        assert (len(s.dead_letters(1)), s.claim(NOW + 1e6, 60)) == (1, None)
+        assert [each.dead_letter for each in s.jobs(ALICE)] == [True]
 
     @pytest.mark.parametrize("retry_at", [NOW, None])
     def test_failing_a_job_that_is_gone_does_not_bring_it_back(self, s, retry_at):
@@ -125,7 +125,7 @@ class WorkQueueContract(NeedsStore):
         claimed = s.claim(NOW, 60)
         s.finish(claimed)
         s.fail(claimed, "Unavailable", retry_at)
-        assert (s.jobs(ALICE), s.set_aside(9), s.claim(NOW + 60, 60)) == ([], [], None)
+        assert (s.jobs(ALICE), s.dead_letters(9), s.claim(NOW + 60, 60)) == ([], [], None)
 
     def test_status_counts_the_queue_and_ages_its_oldest_due_job(self, s):
         assert s.status(NOW)[:4] == (0, 0, 0, 0)

@@ -1,6 +1,6 @@
 """What a memory does between calls, in threads or in tasks.
 
-The *worker* runs jobs. The *courier* delivers buffered writes and watches for a failover; it is
+The *worker* runs jobs. The *flusher* delivers buffered writes and watches for a failover; it is
 separate so that a slow model cannot hold it up.
 """
 
@@ -18,7 +18,7 @@ _PAUSE_SECONDS = 0.01
 _GIVE_WAY_SECONDS = 1.0
 
 
-class Chore:
+class Loop:
     """Something to do again and again. `do` says whether there may be more at once."""
 
     def __init__(self, name: str, engine: Engine, do: Callable[[], Awaitable[object]]) -> None:
@@ -49,11 +49,11 @@ class Chore:
         return more
 
 
-def worker_chore(engine: Engine) -> Chore:
-    return Chore("refmem-worker", engine, lambda: worker.step(engine))
+def worker_loop(engine: Engine) -> Loop:
+    return Loop("refmem-worker", engine, lambda: worker.step(engine))
 
 
-def resident_chore(engine: Engine) -> Chore:
+def resident_loop(engine: Engine) -> Loop:
     """A worker that shares its interpreter with the application, and so gives way to it.
 
     An `add` that queues work is followed at once by a `context`, and then by a long wait for the
@@ -69,24 +69,24 @@ def resident_chore(engine: Engine) -> Chore:
             calls_seen = engine.calls
             await runtime.sleep(_PAUSE_SECONDS)
         job = await worker.step(engine)
-        behind = job is not None and runtime.micros() - job.stamp >= _GIVE_WAY_SECONDS * 1e6
+        behind = job is not None and runtime.micros() - job.timestamp >= _GIVE_WAY_SECONDS * 1e6
         return job is not None
 
-    return Chore("refmem-worker", engine, work)
+    return Loop("refmem-worker", engine, work)
 
 
-def courier_chore(engine: Engine) -> Chore:
-    return Chore("refmem-courier", engine, lambda: delivery.reconcile(engine))
+def flusher_loop(engine: Engine) -> Loop:
+    return Loop("refmem-flusher", engine, lambda: delivery.reconcile(engine))
 
 
 class InThread:
     ended = False
 
-    def __init__(self, chore: Chore) -> None:
-        self._chore = chore
+    def __init__(self, loop: Loop) -> None:
+        self._loop = loop
         self._woken = threading.Event()
         self._thread = threading.Thread(
-            target=lambda: step(chore.run(self._rest)), name=chore.name, daemon=True
+            target=lambda: step(loop.run(self._rest)), name=loop.name, daemon=True
         )
         self._thread.start()
 
@@ -94,7 +94,7 @@ class InThread:
         self._woken.set()
 
     def stop(self, at: float) -> None:
-        self._chore.stop_at = at
+        self._loop.stop_at = at
         self.wake()
 
     async def wait(self, seconds: float) -> None:
@@ -107,18 +107,18 @@ class InThread:
 
 
 class InTask:
-    def __init__(self, chore: Chore) -> None:
+    def __init__(self, loop: Loop) -> None:
         import asyncio
 
-        self._chore = chore
+        self._loop = loop
         self._woken = asyncio.Event()
-        self._task = asyncio.create_task(chore.run(self._rest), name=chore.name)
+        self._task = asyncio.create_task(loop.run(self._rest), name=loop.name)
 
     def wake(self) -> None:
         self._woken.set()
 
     def stop(self, at: float) -> None:
-        self._chore.stop_at = at
+        self._loop.stop_at = at
         if not self._task.done():
             with suppress(RuntimeError):  # its loop has closed
                 self._task.get_loop().call_soon_threadsafe(self.wake)

@@ -4,7 +4,7 @@ import os
 import weakref
 from collections.abc import Callable, Sequence
 
-from refmem.api.background import Chore, InTask, InThread, resident_chore
+from refmem.api.background import InTask, InThread, Loop, resident_loop
 from refmem.api.drivers import SystemRuntime
 from refmem.domain.errors import Unavailable
 from refmem.services import health
@@ -13,10 +13,10 @@ from refmem.services.engine import Engine
 
 class Lifetime:
     def __init__(
-        self, engine: Engine, runtime: SystemRuntime, chores: Sequence[Callable[[Engine], Chore]]
+        self, engine: Engine, runtime: SystemRuntime, loops: Sequence[Callable[[Engine], Loop]]
     ) -> None:
         self.idle_engine = engine
-        self._runtime, self._chores = runtime, chores
+        self._runtime, self._chores = runtime, loops
         self._running: list[InThread | InTask] = []
         self._started = self._closed = False
         _open.add(self)
@@ -57,9 +57,9 @@ class Lifetime:
                 return
             _stop(self._running, 0.0)
             runner = InThread if self._runtime.blocking else InTask
-            self._running[:] = [runner(chore(engine)) for chore in self._chores]
-            if resident_chore in self._chores:
-                engine.wake = self._running[self._chores.index(resident_chore)].wake
+            self._running[:] = [runner(loop(engine)) for loop in self._chores]
+            if resident_loop in self._chores:
+                engine.wake = self._running[self._chores.index(resident_loop)].wake
             self._started = True
 
     def _after_fork(self) -> None:

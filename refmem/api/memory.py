@@ -6,7 +6,7 @@ from collections.abc import AsyncIterable, Callable, Iterable
 from contextlib import suppress
 from typing import Any, ClassVar, TypeVar
 
-from refmem.api.background import courier_chore, resident_chore, worker_chore
+from refmem.api.background import flusher_loop, resident_loop, worker_loop
 from refmem.api.drivers import SystemRuntime, step
 from refmem.api.lifetime import Lifetime
 from refmem.api.twins import blocking
@@ -41,11 +41,11 @@ class _Memory:
     ) -> None:
         runtime = SystemRuntime(clock, self._blocking)
         engine = wire(runtime, store, vectors, llm, embedder, tokenizer, policy, limits)
-        chores = [resident_chore] if background else []
+        loops = [resident_loop] if background else []
         # A server can fail over while the application is idle, whoever does the queued work.
         if background or (isinstance(store, str) and engine.store.may_fail_over):
-            chores.append(courier_chore)
-        self._life = Lifetime(engine, runtime, chores)
+            loops.append(flusher_loop)
+        self._life = Lifetime(engine, runtime, loops)
         if self._blocking:
             step(self._open())
 
@@ -101,9 +101,9 @@ class AsyncMemory(_Memory):
     async def work(self, stop: threading.Event) -> None:
         """Be a worker until `stop` is set. The job in hand is finished first."""
         engine = self._life.engine
-        chore = worker_chore(engine)
+        loop = worker_loop(engine)
         while not stop.is_set():
-            if not await chore.once():
+            if not await loop.once():
                 await engine.runtime.sleep(_POLL_SECONDS)
 
     async def close(self) -> None:

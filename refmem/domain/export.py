@@ -26,7 +26,7 @@ class ThreadRow(NamedTuple):
     key: ThreadKey
     entries: list[Entry]
     summary: Summary | None
-    frame: str
+    prompt_prefix: str
     state: dict[str, str]
     events: list[str]
 
@@ -42,7 +42,7 @@ def header_row(scope: Scope) -> Row:
 
 
 def thread_row(key: ThreadKey, tail: Tail, state: Mapping[str, str], events: list[str]) -> Row:
-    summary, instruction, frame = tail.head or (None, None, "")
+    summary, instruction, prompt_prefix = tail.head or (None, None, "")
     entries = tail.entries
     if instruction and instruction.seq < tail.first_seq:  # it has outlived its place in the log
         entries = [instruction._replace(seq=tail.first_seq - 1), *entries]
@@ -51,11 +51,17 @@ def thread_row(key: ThreadKey, tail: Tail, state: Mapping[str, str], events: lis
         **key.scope._asdict(),
         "thread": key.thread,
         "messages": [
-            {"id": e.id, "seq": e.seq, "at": e.at, "message": json.loads(e.body), "seal": e.seal}
+            {
+                "id": e.id,
+                "seq": e.seq,
+                "at": e.at,
+                "message": json.loads(e.body),
+                "seal": e.prefix_hash,
+            }
             for e in entries
         ],
         "summary": {name: getattr(summary, name) for name in _SUMMARY} if summary else None,
-        "frame": frame,
+        "frame": prompt_prefix,
         "state": {name: json.loads(value) for name, value in sorted(state.items())},
         "events": [json.loads(event) for event in events],
     }
@@ -68,7 +74,7 @@ def record_row(scope: Scope, record: StoredRecord, unread: bool) -> Row:
         **{name: getattr(record, name) for name in _RECORD},
         "metadata": json.loads(record.metadata),
         "sources": [
-            {"id": s.id, "at": s.at, "stamp": s.stamp, "thread": s.thread, "seq": s.seq}
+            {"id": s.id, "at": s.at, "stamp": s.timestamp, "thread": s.thread, "seq": s.seq}
             for s in record.sources
         ],
         "unread": unread,
@@ -93,23 +99,23 @@ def check_row(row: object) -> ThreadRow | RecordRow | None:
 
 
 def _thread(scope: Scope, row: object) -> ThreadRow:
-    thread, messages, summary, frame, state, events = _fields(row, _THREAD).values()
+    thread, messages, summary, prompt_prefix, state, events = _fields(row, _THREAD).values()
     entries: list[Entry] = []
     for each in messages:
-        id, seq, at, message, seal = _fields(each, _MESSAGE).values()
+        id, seq, at, message, prefix_hash = _fields(each, _MESSAGE).values()
         if entries and seq != entries[-1].seq + 1:
             raise InvalidInput(
                 f"the export's thread {thread!r} lacks message {entries[-1].seq + 1}"
             )
         (checked,) = check_messages(message)
-        entries.append(Entry(id, seq, at, checked.body, checked.role == "instruction", seal))
+        entries.append(Entry(id, seq, at, checked.body, checked.role == "instruction", prefix_hash))
     if len({entry.id for entry in entries}) < len(entries):
         raise InvalidInput(f"the export's thread {thread!r} holds a message id twice")
     return ThreadRow(
         ThreadKey(scope, thread),
         entries,
         None if summary is None else Summary(**_fields(summary, _SUMMARY)),
-        frame,
+        prompt_prefix,
         {checked_text(name, "a state name"): _json(value) for name, value in state.items()},
         list(map(_json, events)),
     )
@@ -119,7 +125,7 @@ def _record(scope: Scope, row: object) -> RecordRow:
     metadata, sources, unread = _fields(row, _BESIDE_RECORD).values()
     record = StoredRecord(
         **_fields(row, _RECORD),
-        stamp=0,
+        timestamp=0,
         metadata=_json(metadata),
         sources=tuple(Source(*_fields(source, _SOURCE).values()) for source in sources),
     )

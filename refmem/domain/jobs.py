@@ -11,8 +11,8 @@ Kind = Literal[
     "summarize",  # fold the oldest turns of `thread` into its summary
     "extract",  # draw facts from the episodes `ids`, and reinforce the records `used`
     "index",  # make the vectors of the records `ids` match the store
-    "sweep",  # drop what came only from the episodes `ids`, or from `thread` up to `stamp`
-    "purge",  # remove other copies of the records `ids`, or without ids, of all up to `stamp`
+    "sweep",  # drop what came only from the episodes `ids`, or from `thread` up to `timestamp`
+    "purge",  # remove other copies of the records `ids`, or without ids, of all up to `timestamp`
     "tidy",  # drop records that are past their retention
 ]
 
@@ -24,7 +24,7 @@ class Job(NamedTuple):
     id: str  # unique within its scope; made of letters, digits and "-"
     kind: Kind
     scope: Scope
-    stamp: int
+    timestamp: int
     due_at: float
     thread: str = ""
     ids: tuple[str, ...] = ()
@@ -33,7 +33,7 @@ class Job(NamedTuple):
     room: int = 0  # the part of the budget that was left for the window
     attempts: int = 0  # how often it has been claimed
     error: str = ""  # the class of its last failure, never the message, which might quote a user
-    set_aside: bool = False
+    dead_letter: bool = False
 
 
 def summary_job_id(thread: str) -> str:

@@ -19,7 +19,7 @@ from refmem.domain.threads.log import (
     Appended,
     Batch,
     Entry,
-    Ticket,
+    WriteToken,
     add_of,
     content_of,
     episode_of,
@@ -48,14 +48,14 @@ async def add(
 ) -> Receipt:
     checked = check_messages(messages)
     policy = engine.policy(key.scope)
-    touch = engine.touch(policy)
-    said_at, utc_offset = (touch.now, 0) if at is None else checked_time(at, "at")
+    expiry = engine.expiry(policy)
+    said_at, utc_offset = (expiry.now, 0) if at is None else checked_time(at, "at")
     name = engine.runtime.token() if id is None else _name(key, id, checked)
 
     deletions = engine.cache.deletions
     view: views.View = engine.cache.get(key) or views.blank(engine)
     built, seen = view.built, view.cursor  # however long the model took to answer that context
-    if touch.now >= view.usable_until:
+    if expiry.now >= view.usable_until:
         view = views.blank(engine)
     first = view.cursor.seq + 1 if view.cursor else 1
     entries = tuple(
@@ -65,7 +65,7 @@ async def add(
             said_at,
             message.body,
             message.role == "instruction",
-            built.seal if built and message.signed else "",
+            built.prefix_hash if built and message.signed else "",
         )
         for n, message in enumerate(checked)
     )
@@ -89,12 +89,14 @@ async def add(
     summarised = policy.summarize_at is not None
     batch = Batch(entries, policy.max_log_messages, episodes, jobs, None, summarised)
     if calls_tool and built and seen:
-        batch = batch._replace(frame=built.frame, framed_in=seen.incarnation)
+        batch = batch._replace(
+            prompt_prefix=built.prompt_prefix, prefix_incarnation=seen.incarnation
+        )
 
     write = as_write(engine, key, batch, policy)
     degrade = policy.on_outage == "degrade"
     try:
-        placed, generation = await delivery.deliver(
+        placed, epoch = await delivery.deliver(
             engine, write, delivery.PATIENCE_SECONDS if degrade else None
         )
     except Unavailable as outage:
@@ -103,7 +105,7 @@ async def add(
         return _buffer(engine, key, write, outage, given_id=id is not None)
     if placed.outcome == "conflict":
         raise InvalidInput(_CONFLICT)
-    delivery.keep(engine, write, generation)
+    delivery.keep(engine, write, epoch)
     if placed.outcome == "duplicate":
         return Receipt(placed.seq, duplicate=True)
     if placed.outcome == "partial":  # some were popped before, and only a read can tell which
@@ -122,8 +124,8 @@ async def add(
         expected.trimmed(view.budget or policy.max_tokens),
         entries,
         placed,
-        generation,
-        until=views.usable_until(engine, touch),
+        epoch,
+        until=views.usable_until(engine, expiry),
         work="queued" if summary else view.summary_work,
         built=None if answered else built,
     )
@@ -134,23 +136,23 @@ async def add(
 
 
 def as_write(engine: Engine, key: ThreadKey, batch: Batch, policy: Policy) -> Write:
-    accepted_at, stamp = engine.runtime.now(), engine.stamp()
+    accepted_at, timestamp = engine.runtime.now(), engine.timestamp()
 
-    async def send(ticket: Ticket) -> Appended | None:
+    async def send(token: WriteToken) -> Appended | None:
         nonlocal accepted_at
-        touch = engine.touch(policy)
-        if not ticket.replayed:
-            accepted_at = touch.now
-        elif touch.ttl_seconds and touch.now >= accepted_at + touch.ttl_seconds:
+        expiry = engine.expiry(policy)
+        if not token.replayed:
+            accepted_at = expiry.now
+        elif expiry.ttl_seconds and expiry.now >= accepted_at + expiry.ttl_seconds:
             return None  # its thread may have expired since, and must not come back
-        if ticket.stamp == stamp:
-            return await engine.store.append(key, batch, ticket, touch)
+        if token.timestamp == timestamp:
+            return await engine.store.append(key, batch, token, expiry)
         # It has moved past an erasure, whose replay must spare its work as well as its messages.
-        jobs = tuple(job._replace(stamp=ticket.stamp) for job in batch.jobs)
-        return await engine.store.append(key, batch._replace(jobs=jobs), ticket, touch)
+        jobs = tuple(job._replace(timestamp=token.timestamp) for job in batch.jobs)
+        return await engine.store.append(key, batch._replace(jobs=jobs), token, expiry)
 
     size_bytes = sum([1024 + 2 * entry.body.__sizeof__() for entry in batch.entries])
-    return Write(key.scope, stamp, send, size_bytes, key.thread, batch.entries)
+    return Write(key.scope, timestamp, send, size_bytes, key.thread, batch.entries)
 
 
 def extract_jobs(

@@ -24,10 +24,10 @@ async def context(
     max_tokens: int | None = None,
 ) -> Context:
     scope, policy = key.scope, engine.policy(key.scope)
-    touch = engine.touch(policy)
+    expiry = engine.expiry(policy)
     request = Request(
         scope,
-        touch.now,
+        expiry.now,
         policy,
         policy.max_tokens if max_tokens is None else checked_count(max_tokens, "max_tokens"),
         None if system is None else checked_query(system, "system"),
@@ -43,11 +43,12 @@ async def context(
 
     async def fetch() -> tuple[views.View, shelves.Shelf | None]:
         nonlocal deletions
-        view, deletions = await views.fetch(engine, key, touch, request.max_tokens)
+        view, deletions = await views.fetch(engine, key, expiry, request.max_tokens)
         shelf = await shelves.fetch(engine, scope) if policy.long_term else None
         if shelf and engine.cache.deleted_since(key, deletions):
-            # A view from before a deletion is not kept, and this context's frame would go with it.
-            view, deletions = await views.fetch(engine, key, touch, request.max_tokens)
+            # A view from before a deletion is not kept, and this context's prompt prefix would go
+            # with it.
+            view, deletions = await views.fetch(engine, key, expiry, request.max_tokens)
         return view, shelf
 
     degraded = []
@@ -59,7 +60,7 @@ async def context(
         if not degrade:
             raise
         degraded.append("store")
-        view, shelf = views.last_seen(engine, key, touch.now), shelves.last_seen(engine, scope)
+        view, shelf = views.last_seen(engine, key, expiry.now), shelves.last_seen(engine, scope)
     if view.summary_work in ("failing", "set_aside"):
         degraded.append("summary")
 
@@ -67,7 +68,13 @@ async def context(
     if policy.long_term:
         text = view.transcript.live_text if query is None else query
         search = await recall.prepare(
-            engine, scope, shelf, text, Filter(touch.now), policy, store_is_down="store" in degraded
+            engine,
+            scope,
+            shelf,
+            text,
+            Filter(expiry.now),
+            policy,
+            store_is_down="store" in degraded,
         )
         request = request._replace(degraded=(*degraded, *search.degraded))
         with search.shelf.mutex:

@@ -15,8 +15,8 @@ from refmem.domain.jobs import Job
 from refmem.domain.records import StoredRecord
 from refmem.domain.records.removal import Edit, forgotten, forgotten_again, swept
 from refmem.domain.scope import Scope, ThreadKey, checked_text
-from refmem.domain.threads.log import Ticket, episode_of
-from refmem.ports import NewPrimary
+from refmem.domain.threads.log import WriteToken, episode_of
+from refmem.ports import FailedOver
 from refmem.services import delivery, shelves, views
 from refmem.services.cache import Key
 from refmem.services.embedding import VECTORS
@@ -38,22 +38,22 @@ async def pop(engine: Engine, key: ThreadKey) -> dict[str, Any] | None:
     policy = engine.policy(key.scope)
     while True:
         tail = await delivery.read(
-            engine, key.scope, lambda: engine.store.read(key, engine.touch(policy), 1)
+            engine, key.scope, lambda: engine.store.read(key, engine.expiry(policy), 1)
         )
         if tail is None or not tail.entries:
             return None
         last = tail.entries[-1]
         job = engine.job("sweep", key.scope, thread=key.thread, ids=(episode_of(last.id),))
 
-        async def remove(ticket: Ticket, id: str = last.id, job: Job = job) -> bool:
-            touch = engine.touch(policy)._replace(renew=not ticket.replayed)
-            return await engine.store.remove(key, id, job, ticket, touch)
+        async def remove(token: WriteToken, id: str = last.id, job: Job = job) -> bool:
+            expiry = engine.expiry(policy)._replace(renew=not token.replayed)
+            return await engine.store.remove(key, id, job, token, expiry)
 
-        removed, write, generation = await _delete(engine, key.scope, remove, _copies(key))
+        removed, write, epoch = await _delete(engine, key.scope, remove, _copies(key))
         if removed:  # otherwise another writer came between, and there is a new last message
-            delivery.keep(engine, write, generation)
-            engine.outbox.popped(key.scope, last.id, engine.stamp())
-            if await _run_now(engine, job, generation):
+            delivery.keep(engine, write, epoch)
+            engine.outbox.popped(key.scope, last.id, engine.timestamp())
+            if await _run_now(engine, job, epoch):
                 with suppress(Unavailable):  # so that an outage can serve the rest of the thread
                     await delivery.read(engine, key.scope, lambda: views.refresh(engine, key))
             message: dict[str, Any] = json.loads(last.body)
@@ -62,24 +62,24 @@ async def pop(engine: Engine, key: ThreadKey) -> dict[str, Any] | None:
 
 async def clear(engine: Engine, key: ThreadKey) -> None:
     job = engine.job("sweep", key.scope, thread=key.thread)
-    fence, write, generation = await _delete(
+    fence, write, epoch = await _delete(
         engine,
         key.scope,
-        lambda ticket: engine.store.clear(key, job, ticket, engine.runtime.now()),
+        lambda token: engine.store.clear(key, job, token, engine.runtime.now()),
         _copies(key),
     )
-    _keep_fenced(engine, write, generation, fence)
-    await _run_now(engine, job._replace(stamp=fence), generation)
+    _keep_fenced(engine, write, epoch, fence)
+    await _run_now(engine, job._replace(timestamp=fence), epoch)
 
 
 async def erase(engine: Engine, scope: Scope) -> Deletion:
     job = engine.job("purge", scope)
-    erased, write, generation = await _delete(
-        engine, scope, lambda ticket: engine.store.erase(scope, job, ticket, engine.runtime.now())
+    erased, write, epoch = await _delete(
+        engine, scope, lambda token: engine.store.erase(scope, job, token, engine.runtime.now())
     )
-    _keep_fenced(engine, write, generation, erased.fence)
+    _keep_fenced(engine, write, epoch, erased.fence)
     engine.outbox.discard(scope, erased.fence)
-    purged = await _run_now(engine, job._replace(stamp=erased.fence), generation)
+    purged = await _run_now(engine, job._replace(timestamp=erased.fence), epoch)
     return Deletion(erased.removed, purged and await _is_complete(engine, scope))
 
 
@@ -92,14 +92,14 @@ async def forget(engine: Engine, scope: Scope, id: str) -> Deletion:
     jobs = await delivery.read(engine, scope, lambda: engine.store.jobs(scope))
     unread = [id for job in jobs if job.kind == "extract" for id in job.ids]
 
-    async def send(ticket: Ticket) -> Edit:
+    async def send(token: WriteToken) -> Edit:
         def plan(shelf: shelves.Shelf) -> Edit:
             nonlocal record, ids, count
-            if shelf.generation != ticket.generation:
-                raise NewPrimary
+            if shelf.epoch != token.epoch:
+                raise FailedOver
             held = shelf.catalog.records
-            if ticket.replayed and record:
-                edit = forgotten_again(shelf.catalog, record, ids, ticket.stamp)
+            if token.replayed and record:
+                edit = forgotten_again(shelf.catalog, record, ids, token.timestamp)
             elif (record := held.get(id)) and record.status != "pending":
                 if record.sources:  # or what was said before this call would bring it back
                     again = restatements(shelf, record, unread, engine.policy(scope))
@@ -114,11 +114,11 @@ async def forget(engine: Engine, scope: Scope, id: str) -> Deletion:
 
         return await shelves.edit(engine, scope, plan)
 
-    edit, write, generation = await _delete(engine, scope, send, copies)
+    edit, write, epoch = await _delete(engine, scope, send, copies)
     if not edit.drop:
         return Deletion(0, await _is_complete(engine, scope))
-    delivery.keep(engine, write, generation)
-    purged = await _run_now(engine, edit.jobs[-1], generation)
+    delivery.keep(engine, write, epoch)
+    purged = await _run_now(engine, edit.jobs[-1], epoch)
     return Deletion(count, purged and await _is_complete(engine, scope))
 
 
@@ -126,7 +126,7 @@ async def pending_deletions(engine: Engine, scope: Scope) -> int:
     jobs = await delivery.read(engine, scope, lambda: engine.store.jobs(scope))
     pending = sum(job.kind in ("sweep", "purge") for job in jobs)
     # An index job that has started may still write the vector of a record that has gone.
-    started = [job for job in jobs if job.kind == "index" and job.attempts and not job.set_aside]
+    started = [job for job in jobs if job.kind == "index" and job.attempts and not job.dead_letter]
     if started and engine.index:
         held = (await shelves.fetch(engine, scope)).catalog.records
         pending += sum(any(id not in held for id in job.ids) for job in started)
@@ -157,7 +157,7 @@ async def purge(engine: Engine, job: Job) -> None:
         if gone := [id for id in job.ids if id not in held]:
             await engine.index.delete(job.scope, gone)
     else:
-        await engine.index.erase(job.scope, job.stamp)
+        await engine.index.erase(job.scope, job.timestamp)
 
 
 def _with_purge(engine: Engine, scope: Scope, edit: Edit, ids: Sequence[str]) -> Edit:
@@ -171,7 +171,7 @@ def _with_purge(engine: Engine, scope: Scope, edit: Edit, ids: Sequence[str]) ->
 async def _delete(
     engine: Engine,
     scope: Scope,
-    send: Callable[[Ticket], Awaitable[Any]],
+    send: Callable[[WriteToken], Awaitable[Any]],
     copies: Sequence[Key] | None = None,
 ) -> tuple[Any, Write, int]:
     """Then drop this process's `copies`, which an outage must not serve. None is an erasure."""
@@ -182,38 +182,38 @@ async def _delete(
         for key in copies or ():
             engine.cache.drop(key)
 
-    write = Write(scope, engine.stamp(), send)
+    write = Write(scope, engine.timestamp(), send)
     try:
         # An erasure does not wait for what it would delete: a full store may be refusing that.
-        answer, generation = await delivery.deliver(engine, write, overtaking=copies is None)
+        answer, epoch = await delivery.deliver(engine, write, overtaking=copies is None)
     except BaseException as error:
         if not isinstance(error, Unavailable) or error.maybe_applied:
             drop_copies()
         raise
     drop_copies()
-    return answer, write, generation
+    return answer, write, epoch
 
 
 def _copies(key: ThreadKey) -> list[Key]:
     return [key, (key.scope, None)]
 
 
-def _keep_fenced(engine: Engine, write: Write, generation: int, fence: int) -> None:
+def _keep_fenced(engine: Engine, write: Write, epoch: int, fence: int) -> None:
     """A replay must delete exactly what the first attempt did: everything up to its fence."""
-    write.stamp = fence
-    engine.stamp(above=fence)
-    delivery.keep(engine, write, generation)
+    write.timestamp = fence
+    engine.timestamp(above=fence)
+    delivery.keep(engine, write, epoch)
 
 
-async def _run_now(engine: Engine, job: Job, generation: int) -> bool:
+async def _run_now(engine: Engine, job: Job, epoch: int) -> bool:
     """False if it is left to a worker. It stops at the first failure, so it waits out only one."""
     try:
         purges = await sweep(engine, job) if job.kind == "sweep" else [job]
         for each in purges:
             await purge(engine, each)
-            await engine.store.finish(each, generation)
+            await engine.store.finish(each, epoch)
         if job.kind == "sweep":
-            await engine.store.finish(job, generation)
+            await engine.store.finish(job, epoch)
     except Unavailable:
         engine.report("deletion_deferred")
         engine.wake()

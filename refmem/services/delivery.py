@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from refmem.domain.errors import Unavailable
 from refmem.domain.scope import Scope, ThreadKey
-from refmem.domain.threads.log import Appended, Ticket
-from refmem.ports import Fenced, NewPrimary
+from refmem.domain.threads.log import Appended, WriteToken
+from refmem.ports import FailedOver, Fenced
 from refmem.services import views
 from refmem.services.engine import Engine
 from refmem.services.outbox import Write
@@ -22,45 +22,45 @@ PATIENCE_SECONDS = 0.25
 
 
 async def catch_up(engine: Engine, scope: Scope, patience: float | None = None) -> int:
-    """Send all that is owed for a user, and return the generation for which nothing is."""
+    """Send all that is owed for a user, and return the epoch for which nothing is."""
     outbox, started = engine.outbox, None
     while True:
-        generation = _generation(engine)
+        epoch = _epoch(engine)
         write = outbox.first(scope)
         if write is None:
-            return generation
+            return epoch
         if started is None:
             started = engine.runtime.elapsed()
         elif patience is not None and engine.runtime.elapsed() - started > patience:
             raise Unavailable("earlier writes are still being sent to the store")
-        await _resend(engine, write, generation)
+        await _resend(engine, write, epoch)
 
 
 async def deliver(
     engine: Engine, write: Write, patience: float | None = None, overtaking: bool = False
 ) -> tuple[Any, int]:
-    """Make a new write. Returns the store's answer and the generation that gave it."""
+    """Make a new write. Returns the store's answer and the epoch that gave it."""
     while True:
         if overtaking:
-            generation = _generation(engine)
+            epoch = _epoch(engine)
         else:
-            generation = await catch_up(engine, write.scope, patience)
+            epoch = await catch_up(engine, write.scope, patience)
         write.deletions = engine.cache.deletions
         try:
-            return await write.send(Ticket(write.stamp, generation)), generation
-        except NewPrimary:
+            return await write.send(WriteToken(write.timestamp, epoch)), epoch
+        except FailedOver:
             continue
         except Fenced as fence:
             # Our caller is still waiting, so this write is no older than the deletion.
-            write.stamp = engine.stamp(above=fence.stamp)
+            write.timestamp = engine.timestamp(above=fence.timestamp)
             engine.report("write_restamped")
 
 
-def keep(engine: Engine, write: Write, generation: int) -> None:
+def keep(engine: Engine, write: Write, epoch: int) -> None:
     """Be ready to send an acknowledged write again, if this store could lose it."""
     if engine.store.may_fail_over:
-        _generation(engine)  # keeping lets go of old writes, which a failover may have made owed
-        engine.outbox.keep(write, generation, engine.runtime.elapsed())
+        _epoch(engine)  # keeping lets go of old writes, which a failover may have made owed
+        engine.outbox.keep(write, epoch, engine.runtime.elapsed())
 
 
 async def read(
@@ -68,9 +68,9 @@ async def read(
 ) -> T:
     """Read from a store that holds all of this process's writes."""
     while True:
-        generation = await catch_up(engine, scope, patience)
+        epoch = await catch_up(engine, scope, patience)
         found = await fetch()
-        if engine.store.generation == generation:
+        if engine.store.epoch == epoch:
             return found
 
 
@@ -79,7 +79,7 @@ async def reconcile(engine: Engine, patience: float | None = None) -> None:
     if engine.outbox.idle:
         return
     await engine.store.ping()
-    generation, failure = _generation(engine), None
+    epoch, failure = _epoch(engine), None
     engine.outbox.release(engine.runtime.elapsed())
     started = engine.runtime.elapsed()
     for scope in engine.outbox.scopes():
@@ -92,22 +92,22 @@ async def reconcile(engine: Engine, patience: float | None = None) -> None:
             failure = error
     if failure:
         raise failure
-    if engine.store.generation != generation:
+    if engine.store.epoch != epoch:
         await reconcile(engine, patience)
 
 
-def _generation(engine: Engine) -> int:
-    generation = engine.store.generation
-    if generation > engine.outbox.generation and engine.outbox.notice(generation):
+def _epoch(engine: Engine) -> int:
+    epoch = engine.store.epoch
+    if epoch > engine.outbox.epoch and engine.outbox.notice(epoch):
         engine.report("failover_noticed")
-    return generation
+    return epoch
 
 
-async def _resend(engine: Engine, write: Write, generation: int) -> None:
+async def _resend(engine: Engine, write: Write, epoch: int) -> None:
     replayed, deletions = write.acknowledged_at is not None, engine.cache.deletions
     try:
-        answer = await write.send(Ticket(write.stamp, generation, replayed))
-    except NewPrimary:
+        answer = await write.send(WriteToken(write.timestamp, epoch, replayed))
+    except FailedOver:
         return
     except Fenced:
         event = "write_fenced"
@@ -123,6 +123,6 @@ async def _resend(engine: Engine, write: Write, generation: int) -> None:
             views.delivered(engine, key, write.entries, answer.incarnation, deletions)
     landed = event in ("write_replayed", "write_delivered")
     engine.outbox.sent(
-        write, generation, engine.runtime.elapsed(), keep=landed and engine.store.may_fail_over
+        write, epoch, engine.runtime.elapsed(), keep=landed and engine.store.may_fail_over
     )
     engine.report(event)

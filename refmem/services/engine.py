@@ -9,7 +9,7 @@ from refmem.domain.jobs import Job, Kind
 from refmem.domain.messages.tokens import Tokenizer, estimate
 from refmem.domain.policy import Limits, Policy
 from refmem.domain.scope import Scope
-from refmem.domain.threads.log import Touch
+from refmem.domain.threads.log import Expiry
 from refmem.ports import Embedder, Llm, Runtime, Store, VectorIndex
 from refmem.services.cache import Cache
 from refmem.services.outbox import Outbox
@@ -51,24 +51,24 @@ class Engine:
         self.jobs_ended = 0
         self.collected_at = float("-inf")
         self.dimension: int | None = None  # of the embedder, once the store has agreed to it
-        self._stamp = 0
+        self._timestamp = 0
 
-    def stamp(self, above: int = 0) -> int:
-        """The time in microseconds, but higher than every stamp given or seen so far."""
+    def timestamp(self, above: int = 0) -> int:
+        """The time in microseconds, but higher than every timestamp given or seen so far."""
         with self.mutex:
-            self._stamp = max(self.runtime.micros(), self._stamp + 1, above + 1)
-            return self._stamp
+            self._timestamp = max(self.runtime.micros(), self._timestamp + 1, above + 1)
+            return self._timestamp
 
-    def touch(self, policy: Policy) -> Touch:
+    def expiry(self, policy: Policy) -> Expiry:
         ttl = policy.ttl
-        return Touch(self.runtime.now(), self.store.default_ttl_seconds if ttl == "auto" else ttl)
+        return Expiry(self.runtime.now(), self.store.default_ttl_seconds if ttl == "auto" else ttl)
 
-    def glance(self) -> Touch:
+    def glance(self) -> Expiry:
         """For reads that are not the user's own doing, and so must not keep a thread alive."""
-        return Touch(self.runtime.now(), renew=False)
+        return Expiry(self.runtime.now(), renew=False)
 
     def job(self, kind: Kind, scope: Scope, **details: Any) -> Job:
         """A job that is due now, under a fresh id unless `details` give one."""
         details.setdefault("id", f"{kind}-{self.runtime.token()[:20]}")
         details.setdefault("due_at", self.runtime.now())
-        return Job(kind=kind, scope=scope, stamp=self.stamp(), **details)
+        return Job(kind=kind, scope=scope, timestamp=self.timestamp(), **details)

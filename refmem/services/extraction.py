@@ -10,7 +10,7 @@ from refmem.domain.jobs import Job
 from refmem.domain.policy import Policy
 from refmem.domain.records import EPISODE, Fact, Filter, Source, StoredRecord
 from refmem.domain.records.catalog import wording
-from refmem.domain.records.consolidation import absorb, reinforce
+from refmem.domain.records.consolidation import merge, reinforce
 from refmem.domain.records.removal import Edit
 from refmem.domain.scope import Scope
 from refmem.ports import Llm
@@ -53,7 +53,7 @@ async def extract(engine: Engine, job: Job) -> None:
     def finish(shelf: shelves.Shelf) -> Edit:
         held = shelf.catalog.records
         return Edit(
-            put=reinforce(shelf.catalog, job.used, job.stamp),
+            put=reinforce(shelf.catalog, job.used, job.timestamp),
             drop=[id for id in job.ids if id in held and held[id].status == "pending"],
             jobs=tidy_jobs(engine, scope, shelf.catalog, policy),
         )
@@ -62,7 +62,7 @@ async def extract(engine: Engine, job: Job) -> None:
     with shelf.mutex:
         settled = not (any(ruled) or (llm and heard) or any(finish(shelf)))
     if not settled:
-        await shelves.edit(engine, scope, finish, shelf.generation)
+        await shelves.edit(engine, scope, finish, shelf.epoch)
 
 
 def restatements(
@@ -80,7 +80,7 @@ def restatements(
 
 
 def _source(episode: StoredRecord) -> Source:
-    return Source(episode.id, episode.created_at, episode.stamp, episode.thread, episode.seq)
+    return Source(episode.id, episode.created_at, episode.timestamp, episode.thread, episode.seq)
 
 
 def _said(shelf: shelves.Shelf, episode: StoredRecord) -> Said:
@@ -109,11 +109,11 @@ def _newest_first(record: StoredRecord) -> tuple[float, str]:
 
 async def _learn(engine: Engine, scope: Scope, fact: Fact, episode: StoredRecord) -> None:
     def plan(shelf: shelves.Shelf) -> Edit:
-        held = shelf.catalog.records.get(episode.id)  # its stamp is new if it was added again
+        held = shelf.catalog.records.get(episode.id)  # its timestamp is new if it was added again
         if held is None:  # deleted while we were reading it (E3, E4)
             engine.report("extraction_abandoned")
             return Edit()
-        _, changed = absorb(shelf.catalog, fact, _source(held), held.utc_offset)
+        _, changed = merge(shelf.catalog, fact, _source(held), held.utc_offset)
         return with_indexing(engine, scope, Edit(changed))
 
     await shelves.edit(engine, scope, plan)

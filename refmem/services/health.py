@@ -24,15 +24,15 @@ async def health(engine: Engine) -> dict[str, Any]:
     else:
         report["queue"] = {
             "waiting": status.queued,
-            "set_aside": status.set_aside,
+            "set_aside": status.dead_letter,
             "lag_seconds": status.lag_seconds,
         }
         report["dropped_messages"] = status.dropped
         warnings += status.warnings
         if reindexing:
             warnings.append("a reindex is unfinished, so recall misses records: run it again")
-        if status.set_aside:
-            warnings.append(f"{status.set_aside} jobs kept failing and were set aside")
+        if status.dead_letter:
+            warnings.append(f"{status.dead_letter} jobs kept failing and were set aside")
         if status.dropped:
             warnings.append(f"the log's bound took {status.dropped} messages before any summary")
     report["store"]["breaker"] = engine.store.breaker

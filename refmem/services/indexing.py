@@ -7,7 +7,7 @@ from refmem.domain.recall import embedding_text
 from refmem.domain.records import StoredRecord
 from refmem.domain.records.removal import Edit
 from refmem.domain.scope import Scope
-from refmem.domain.threads.log import Ticket
+from refmem.domain.threads.log import WriteToken
 from refmem.ports import VectorIndex
 from refmem.services import delivery, shelves
 from refmem.services.embedding import check_embedder, embed
@@ -29,22 +29,22 @@ async def index(engine: Engine, job: Job) -> None:
     if engine.index is None:
         await _keep_in_store(engine, job.scope, job.ids)
         return
-    generation = engine.store.generation
+    epoch = engine.store.epoch
     try:
         await _copy_to_index(engine, engine.index, job.scope, job.ids)
     finally:
         # A failover can take back both the records and this job, but not what the index was told.
-        delivery.keep(engine, second_look(engine, job), generation)
+        delivery.keep(engine, second_look(engine, job), epoch)
 
 
 def second_look(engine: Engine, job: Job) -> Write:
     """A write that queues an index job anew. It counts as started, so that an erasure spares it."""
     scope, ids = job.scope, job.ids
 
-    async def send(ticket: Ticket) -> None:
+    async def send(token: WriteToken) -> None:
         await engine.store.enqueue(engine.job("index", scope, ids=ids, attempts=1))
 
-    return Write(scope, engine.stamp(), send, 512 + 100 * len(ids))
+    return Write(scope, engine.timestamp(), send, 512 + 100 * len(ids))
 
 
 async def _keep_in_store(engine: Engine, scope: Scope, ids: Sequence[str]) -> None:

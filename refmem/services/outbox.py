@@ -14,7 +14,7 @@ from typing import Any
 
 from refmem.domain.policy import Limits
 from refmem.domain.scope import Scope
-from refmem.domain.threads.log import Entry, Ticket
+from refmem.domain.threads.log import Entry, WriteToken
 
 _RECENT_POPS = 64  # each matters only to an `add` that is in flight
 
@@ -22,8 +22,8 @@ _RECENT_POPS = 64  # each matters only to an `add` that is in flight
 @dataclass(eq=False, slots=True)
 class Write:
     scope: Scope
-    stamp: int
-    send: Callable[[Ticket], Awaitable[Any]]
+    timestamp: int
+    send: Callable[[WriteToken], Awaitable[Any]]
     size_bytes: int = 2048
     thread: str = ""
     entries: tuple[Entry, ...] = ()  # of an `add`, for contexts that are built in an outage
@@ -33,7 +33,7 @@ class Write:
 
 class Outbox:
     def __init__(self, limits: Limits, mutex: AbstractContextManager[Any]) -> None:
-        self.generation = 0
+        self.epoch = 0
         self.refused = 0  # buffered adds whose id turned out to be held with other content
         self.unprotected = 0  # writes let go before their time, for lack of room
         self._limits = limits
@@ -73,10 +73,10 @@ class Outbox:
             waiting = [w for w in self._owed.get(scope, ()) if w.acknowledged_at is None]
         return [entry for write in waiting if write.thread == thread for entry in write.entries]
 
-    def popped(self, scope: Scope, entry_id: str, stamp: int) -> None:
+    def popped(self, scope: Scope, entry_id: str, timestamp: int) -> None:
         """The `add` that stored this message may lose its reply, and must not show it again."""
         with self._mutex:
-            self._popped.append((scope, entry_id, stamp))
+            self._popped.append((scope, entry_id, timestamp))
             for write in self._owed.get(scope, ()):
                 self._hide_popped(write)
 
@@ -90,30 +90,30 @@ class Outbox:
             self._owed.setdefault(write.scope, deque()).append(write)
             return True
 
-    def notice(self, generation: int) -> bool:
+    def notice(self, epoch: int) -> bool:
         """If the store has failed over, owe everything that was kept."""
         with self._mutex:
-            if generation <= self.generation:
+            if epoch <= self.epoch:
                 return False
             self._owe_again(list(self._kept))
             self._kept.clear()
             self._kept_bytes = 0
-            self.generation = generation
+            self.epoch = epoch
             return True
 
-    def keep(self, write: Write, generation: int, elapsed: float) -> None:
-        """Hold on to a write that this generation of the store has acknowledged."""
+    def keep(self, write: Write, epoch: int, elapsed: float) -> None:
+        """Hold on to a write that this epoch of the store has acknowledged."""
         with self._mutex:
-            self._keep(write, generation, elapsed)
+            self._keep(write, epoch, elapsed)
 
-    def sent(self, write: Write, generation: int, elapsed: float, keep: bool) -> None:
+    def sent(self, write: Write, epoch: int, elapsed: float, keep: bool) -> None:
         """An owed write has been answered. Whoever says so first decides what becomes of it."""
         with self._mutex:
             if write not in self._owed.get(write.scope, ()):
                 return
             self._settle(write)
             if keep:
-                self._keep(write, generation, elapsed)
+                self._keep(write, epoch, elapsed)
 
     def release(self, elapsed: float) -> None:
         """Let go of old writes. Only call this when the primary has just answered."""
@@ -123,13 +123,15 @@ class Outbox:
     def discard(self, scope: Scope, fence: int) -> None:
         """Let go of the writes of an erased user, which hold that user's text."""
         with self._mutex:
-            for write in [each for each in self._owed.get(scope, ()) if each.stamp < fence]:
+            for write in [each for each in self._owed.get(scope, ()) if each.timestamp < fence]:
                 self._settle(write)
-            self._kept = deque(w for w in self._kept if w.scope != scope or w.stamp >= fence)
+            self._kept = deque(w for w in self._kept if w.scope != scope or w.timestamp >= fence)
             self._kept_bytes = sum(write.size_bytes for write in self._kept)
 
     def _hide_popped(self, write: Write) -> None:
-        ids = {id for scope, id, at in self._popped if scope == write.scope and write.stamp < at}
+        ids = {
+            id for scope, id, at in self._popped if scope == write.scope and write.timestamp < at
+        }
         write.entries = tuple(entry for entry in write.entries if entry.id not in ids)
 
     def _settle(self, write: Write) -> None:
@@ -139,9 +141,9 @@ class Outbox:
         if write.acknowledged_at is None:
             self._buffered_bytes -= write.size_bytes
 
-    def _keep(self, write: Write, generation: int, elapsed: float) -> None:
+    def _keep(self, write: Write, epoch: int, elapsed: float) -> None:
         write.acknowledged_at = elapsed
-        if generation < self.generation:  # the failover was noticed while the reply travelled
+        if epoch < self.epoch:  # the failover was noticed while the reply travelled
             self._owe_again([write])
             return
         self._kept.append(write)
@@ -161,4 +163,4 @@ class Outbox:
         for write in writes:
             self._owed.setdefault(write.scope, deque()).append(write)
         for scope in dict.fromkeys(write.scope for write in writes):
-            self._owed[scope] = deque(sorted(self._owed[scope], key=lambda write: write.stamp))
+            self._owed[scope] = deque(sorted(self._owed[scope], key=lambda write: write.timestamp))

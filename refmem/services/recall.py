@@ -16,7 +16,7 @@ from refmem.services.embedding import embed
 from refmem.services.engine import Engine
 
 _DEPTH_PER_HIT = 3
-_WRITTEN = attrgetter("stamp", "id")
+_WRITTEN = attrgetter("timestamp", "id")
 
 
 class Recalled(list[Record]):

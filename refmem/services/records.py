@@ -17,11 +17,11 @@ from refmem.domain.records import (
     public,
     status_at,
 )
-from refmem.domain.records.consolidation import absorb
+from refmem.domain.records.consolidation import merge
 from refmem.domain.records.removal import Edit, retained
 from refmem.domain.scope import Scope, checked_text
-from refmem.domain.threads.log import Ticket
-from refmem.ports import Fenced, NewPrimary, Position
+from refmem.domain.threads.log import WriteToken
+from refmem.ports import FailedOver, Fenced, Position
 from refmem.services import delivery, shelves
 from refmem.services.engine import Engine
 from refmem.services.indexing import with_indexing
@@ -69,28 +69,28 @@ async def remember(engine: Engine, scope: Scope, fact: Fact, at: object = None) 
     call = "r" + engine.runtime.token()
     outcome: list[StoredRecord] = []
 
-    async def send(ticket: Ticket) -> None:
+    async def send(token: WriteToken) -> None:
         def plan(shelf: shelves.Shelf) -> Edit:
-            if shelf.generation != ticket.generation:
-                raise NewPrimary
-            if ticket.stamp <= shelf.fence:
+            if shelf.epoch != token.epoch:
+                raise FailedOver
+            if token.timestamp <= shelf.fence:
                 raise Fenced(shelf.fence)
             # A replay keeps the record's id, so that its tombstone holds if it has been forgotten.
-            id = outcome[0].id if ticket.replayed else None
-            source = Source(call, said_at, ticket.stamp)
-            record, changed = absorb(shelf.catalog, fact, source, utc_offset, id)
-            if not ticket.replayed:
+            id = outcome[0].id if token.replayed else None
+            source = Source(call, said_at, token.timestamp)
+            record, changed = merge(shelf.catalog, fact, source, utc_offset, id)
+            if not token.replayed:
                 outcome[:] = [record]
             edit = Edit(changed, jobs=tidy_jobs(engine, scope, shelf.catalog, policy, changed))
             if id and changed and record.id != id:  # it joins a later statement's record
-                edit = edit._replace(unless_buried=id)
+                edit = edit._replace(unless_tombstoned=id)
             return with_indexing(engine, scope, edit)
 
         await shelves.edit(engine, scope, plan)
 
-    write = Write(scope, engine.stamp(), send, 4096 + 4 * len(fact.text) + len(fact.metadata))
-    _, generation = await delivery.deliver(engine, write)
-    delivery.keep(engine, write, generation)
+    write = Write(scope, engine.timestamp(), send, 4096 + 4 * len(fact.text) + len(fact.metadata))
+    _, epoch = await delivery.deliver(engine, write)
+    delivery.keep(engine, write, epoch)
     return public(outcome[0], scope, now)
 
 
@@ -133,9 +133,9 @@ def memories(
         visible, position = retained(wanted, engine.policy(scope), now), Position()
         listed: set[str] = set()  # a record that changes meanwhile comes round again
         while len(listed) != limit:
-            generation = await delivery.catch_up(engine, scope)
+            epoch = await delivery.catch_up(engine, scope)
             page = await engine.store.changes(scope, position, shelves.PAGE)
-            if engine.store.generation != generation:
+            if engine.store.epoch != epoch:
                 position = Position()
                 continue
             for record in filter(visible, page.put):

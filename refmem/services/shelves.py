@@ -13,7 +13,7 @@ from refmem.domain.errors import Unavailable
 from refmem.domain.records.catalog import Catalog
 from refmem.domain.records.removal import Edit
 from refmem.domain.scope import Scope
-from refmem.ports import Change, Changes, NewPrimary, Position
+from refmem.ports import Change, Changes, FailedOver, Position
 from refmem.services.engine import Engine
 
 PAGE = 1000
@@ -24,7 +24,7 @@ _SHELF_BYTES = 3000
 @dataclass(eq=False)
 class Shelf:
     mutex: AbstractContextManager[Any]  # held for any use of the catalog
-    generation: int = 0
+    epoch: int = 0
     catalog: Catalog = field(default_factory=Catalog)
     position: Position = field(default_factory=Position)
     version: str | None = None  # None while pages are still to come
@@ -51,17 +51,17 @@ async def fetch(engine: Engine, scope: Scope) -> Shelf:
     deletions, now = engine.cache.deletions, engine.runtime.now()
     shelf: Shelf | None = engine.cache.get((scope, None))
     while True:
-        generation = engine.store.generation
-        if shelf is None or shelf.generation != generation:  # a failover can reuse positions
-            shelf = Shelf(engine.runtime.mutex(), generation)
+        epoch = engine.store.epoch
+        if shelf is None or shelf.epoch != epoch:  # a failover can reuse positions
+            shelf = Shelf(engine.runtime.mutex(), epoch)
         asked = shelf.position
         page = await engine.store.changes(scope, asked, PAGE)
-        if engine.store.generation != generation:
+        if engine.store.epoch != epoch:
             continue
         if page.fence > shelf.fence and shelf.version is not None:
             deletions = _erased(engine, scope, page, deletions)
         if page.reset:  # others may be reading the old shelf, so fill a new one
-            shelf = Shelf(engine.runtime.mutex(), generation, position=asked)
+            shelf = Shelf(engine.runtime.mutex(), epoch, position=asked)
         with shelf.mutex:
             if shelf.position == asked:
                 shelf.apply(page)
@@ -79,7 +79,7 @@ def _erased(engine: Engine, scope: Scope, page: Changes, deletions: int) -> int:
     Returns `deletions` brought past this one, so that a shelf filled anew can be kept.
     """
     held: Shelf | None = engine.cache.get((scope, None))
-    if held and held.generation == engine.store.generation and held.fence >= page.fence:
+    if held and held.epoch == engine.store.epoch and held.fence >= page.fence:
         return deletions
     past = engine.cache.supersede((scope, None), deletions, whole_user=True)
     return past if page.reset else deletions
@@ -100,16 +100,16 @@ def last_seen(engine: Engine, scope: Scope) -> Shelf | None:
 
 
 async def edit(
-    engine: Engine, scope: Scope, plan: Callable[[Shelf], Edit], generation: int | None = None
+    engine: Engine, scope: Scope, plan: Callable[[Shelf], Edit], epoch: int | None = None
 ) -> Edit:
     """Commit what `plan` makes of the current records, planning again whenever they have moved.
 
-    A plan that rests on earlier calls names their `generation`, since a failover may undo them.
+    A plan that rests on earlier calls names their `epoch`, since a failover may undo them.
     """
     for attempt in range(_ATTEMPTS):
         shelf = await fetch(engine, scope)
-        if generation not in (None, shelf.generation):
-            raise NewPrimary
+        if epoch not in (None, shelf.epoch):
+            raise FailedOver
         with shelf.mutex:
             if (expected := shelf.version) is None:
                 continue
@@ -119,8 +119,8 @@ async def edit(
         token = engine.runtime.token()
         change, now = Change(expected, token, *planned), engine.runtime.now()
         try:
-            committed = await engine.store.commit(scope, change, now, shelf.generation)
-        except NewPrimary:  # it may lack episodes that the plan rests on, at the same version
+            committed = await engine.store.commit(scope, change, now, shelf.epoch)
+        except FailedOver:  # it may lack episodes that the plan rests on, at the same version
             continue
         if committed:
             if planned.jobs:

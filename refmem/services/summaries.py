@@ -26,7 +26,7 @@ _LEAST_FOLD_TOKENS = 1000
 
 async def summarize(engine: Engine, job: Job) -> None:
     key, policy = ThreadKey(job.scope, job.thread), engine.policy(job.scope)
-    deletions, generation = engine.cache.deletions, engine.store.generation
+    deletions, epoch = engine.cache.deletions, engine.store.epoch
     tail = await views.whole(engine, key, engine.glance(), unsummarised=True)
     if tail is None or tail.head is None or policy.summarize_at is None:
         return
@@ -48,7 +48,7 @@ async def summarize(engine: Engine, job: Job) -> None:
             summary.through_id,
             newer,
             engine.runtime.now(),
-            generation,
+            epoch,
         ):
             engine.report("summary_stale")
             return

@@ -8,7 +8,7 @@ from refmem.domain.arguments import checked_count
 from refmem.domain.errors import InvalidInput
 from refmem.domain.messages.checking import to_json
 from refmem.domain.scope import Scope, ThreadKey, checked_text
-from refmem.domain.threads.log import Ticket, Touch
+from refmem.domain.threads.log import Expiry, WriteToken
 from refmem.services import delivery, views
 from refmem.services.engine import Engine
 from refmem.services.outbox import Write
@@ -23,17 +23,17 @@ async def threads(engine: Engine, scope: Scope) -> list[str]:
 
 
 async def messages(engine: Engine, key: ThreadKey) -> list[dict[str, Any]]:
-    touch = _touch(engine, key)
-    deletions, generation = engine.cache.deletions, engine.store.generation
-    tail = await delivery.read(engine, key.scope, lambda: views.whole(engine, key, touch))
+    expiry = _touch(engine, key)
+    deletions, epoch = engine.cache.deletions, engine.store.epoch
+    tail = await delivery.read(engine, key.scope, lambda: views.whole(engine, key, expiry))
     if tail:
-        views.saw(engine, key, tail, generation, deletions)
+        views.saw(engine, key, tail, epoch, deletions)
     return [json.loads(entry.body) for entry in tail.entries] if tail else []
 
 
 async def state(engine: Engine, key: ThreadKey) -> dict[str, Any]:
-    touch = _touch(engine, key)
-    stored = await delivery.read(engine, key.scope, lambda: engine.store.state(key, touch))
+    expiry = _touch(engine, key)
+    stored = await delivery.read(engine, key.scope, lambda: engine.store.state(key, expiry))
     return {name: json.loads(value) for name, value in sorted(stored.items())}
 
 
@@ -56,8 +56,8 @@ async def update_state(engine: Engine, key: ThreadKey, changes: Mapping[str, Any
 
 async def events(engine: Engine, key: ThreadKey, limit: int = 100) -> list[Any]:
     limit = min(checked_count(limit, "limit"), engine.policy(key.scope).max_events)
-    touch = _touch(engine, key)
-    stored = await delivery.read(engine, key.scope, lambda: engine.store.events(key, limit, touch))
+    expiry = _touch(engine, key)
+    stored = await delivery.read(engine, key.scope, lambda: engine.store.events(key, limit, expiry))
     return [json.loads(event) for event in stored]
 
 
@@ -67,12 +67,12 @@ async def log_event(engine: Engine, key: ThreadKey, event: object) -> None:
     await _write(engine, key, lambda *when: engine.store.log_event(key, encoded, bound, *when))
 
 
-def _touch(engine: Engine, key: ThreadKey) -> Touch:
-    return engine.touch(engine.policy(key.scope))
+def _touch(engine: Engine, key: ThreadKey) -> Expiry:
+    return engine.expiry(engine.policy(key.scope))
 
 
 async def _write(
-    engine: Engine, key: ThreadKey, send: Callable[[Ticket, Touch], Awaitable[None]]
+    engine: Engine, key: ThreadKey, send: Callable[[WriteToken, Expiry], Awaitable[None]]
 ) -> None:
-    touch = _touch(engine, key)
-    await delivery.deliver(engine, Write(key.scope, engine.stamp(), lambda t: send(t, touch)))
+    expiry = _touch(engine, key)
+    await delivery.deliver(engine, Write(key.scope, engine.timestamp(), lambda t: send(t, expiry)))

@@ -33,7 +33,7 @@ async def tidy(engine: Engine, job: Job) -> None:
     with shelf.mutex:
         seen = set(shelf.catalog.records)
     waiting = [each for each in await engine.store.jobs(scope) if each.kind == "extract"]
-    unread = {id for each in waiting if not each.set_aside for id in each.ids}
+    unread = {id for each in waiting if not each.dead_letter for id in each.ids}
 
     def plan(shelf: shelves.Shelf) -> Edit:
         catalog = shelf.catalog
@@ -41,7 +41,7 @@ async def tidy(engine: Engine, job: Job) -> None:
         ends = (kept_until(record, policy) for record in catalog.records.values())
         return with_indexing(engine, scope, Edit(drop=drop, jobs=_next(engine, scope, ends, now)))
 
-    await shelves.edit(engine, scope, plan, shelf.generation)
+    await shelves.edit(engine, scope, plan, shelf.epoch)
 
 
 def _next(engine: Engine, scope: Scope, ends: Iterable[float], now: float) -> list[Job]:

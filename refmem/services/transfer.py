@@ -17,7 +17,7 @@ from refmem.domain.records import StoredRecord
 from refmem.domain.records.consolidation import settle
 from refmem.domain.records.removal import Edit
 from refmem.domain.scope import Scope, ThreadKey
-from refmem.domain.threads.log import Batch, Ticket, add_of
+from refmem.domain.threads.log import Batch, WriteToken, add_of
 from refmem.services import delivery, shelves, views
 from refmem.services.adding import as_write, extract_jobs
 from refmem.services.engine import Engine
@@ -47,7 +47,7 @@ async def export(engine: Engine, scope: Scope) -> AsyncIterator[Row]:
     shelf = await shelves.fetch(engine, scope)
     with shelf.mutex:
         records = list(shelf.catalog.records.values())
-    for record in sorted(records, key=lambda each: (each.stamp, each.seq or 0, each.id)):
+    for record in sorted(records, key=lambda each: (each.timestamp, each.seq or 0, each.id)):
         yield record_row(scope, record, record.id in unread)
 
 
@@ -81,28 +81,30 @@ async def _load_thread(engine: Engine, row: ThreadRow) -> int:
     entries = row.entries[-policy.max_log_messages :] if before else row.entries
     for _, group in groupby(entries, lambda entry: add_of(entry.id)):
         add = tuple(group)
-        frame = row.frame if add[-1] is entries[-1] else None
-        batch = Batch(add, policy.max_log_messages, frame=frame, first_seq=add[0].seq)
+        prompt_prefix = row.prompt_prefix if add[-1] is entries[-1] else None
+        batch = Batch(
+            add, policy.max_log_messages, prompt_prefix=prompt_prefix, first_seq=add[0].seq
+        )
         write = as_write(engine, key, batch, policy)
-        placed, generation = await delivery.deliver(engine, write)
+        placed, epoch = await delivery.deliver(engine, write)
         if placed.outcome == "conflict":
             raise InvalidInput(
                 f"thread {key.thread!r} holds message {add[0].seq} with other content"
             )
-        delivery.keep(engine, write, generation)
+        delivery.keep(engine, write, epoch)
         loaded += len(add) * (placed.outcome in ("stored", "partial"))
 
-    async def notes(ticket: Ticket) -> None:
-        touch = engine.touch(policy)
-        held = await store.state(key, touch)
+    async def notes(token: WriteToken) -> None:
+        expiry = engine.expiry(policy)
+        held = await store.state(key, expiry)
         if missing := {name: value for name, value in row.state.items() if name not in held}:
-            await store.update_state(key, missing, ticket, touch)
-        events = await store.events(key, policy.max_events, touch)
+            await store.update_state(key, missing, token, expiry)
+        events = await store.events(key, policy.max_events, expiry)
         if events == row.events[: len(events)]:
             for event in row.events[len(events) :]:
-                await store.log_event(key, event, policy.max_events, ticket, touch)
+                await store.log_event(key, event, policy.max_events, token, expiry)
 
-    await delivery.deliver(engine, Write(key.scope, engine.stamp(), notes))
+    await delivery.deliver(engine, Write(key.scope, engine.timestamp(), notes))
     if row.summary and (tail := await store.read(key, engine.glance(), 1)):
         now = engine.runtime.now()
         await store.commit_summary(key, tail.cursor.incarnation, "", row.summary, now)
@@ -117,13 +119,16 @@ async def _load_records(engine: Engine, rows: Sequence[RecordRow]) -> int:
         nonlocal loaded
         catalog = shelf.catalog
         new = [row for row in rows if row.record.id not in catalog.records]
-        put = {r.record.id: r.record._replace(stamp=engine.stamp(above=shelf.fence)) for r in new}
+        put = {
+            r.record.id: r.record._replace(timestamp=engine.timestamp(above=shelf.fence))
+            for r in new
+        }
         loaded = len(put)
         for record in list(put.values()):  # the user may already have another value for a key
             held = [put.get(each.id, each) for each in catalog.keyed(record.namespace, record.key)]
-            rivals: list[StoredRecord] = [r for r in (*held, record) if r.status == "active"]
-            if len(rivals) > 1:
-                put |= {each.id: each for each in settle(rivals)}
+            same_key: list[StoredRecord] = [r for r in (*held, record) if r.status == "active"]
+            if len(same_key) > 1:
+                put |= {each.id: each for each in settle(same_key)}
         jobs = [
             *extract_jobs(engine, scope, [row.record.id for row in new if row.unread]),
             *tidy_jobs(engine, scope, catalog, engine.policy(scope), put.values()),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from refmem.domain.context.builder import Built, first_needed
 from refmem.domain.scope import ThreadKey
-from refmem.domain.threads.log import Appended, Cursor, Entry, Head, SummaryWork, Tail, Touch
+from refmem.domain.threads.log import Appended, Cursor, Entry, Expiry, Head, SummaryWork, Tail
 from refmem.domain.threads.transcript import Transcript
 from refmem.services.engine import Engine
 
@@ -19,10 +19,10 @@ class View(NamedTuple):
     head: Head
     transcript: Transcript
     summary_work: SummaryWork = "none"
-    generation: int = 0
+    epoch: int = 0
     usable_until: float = 0.0  # in an outage: not once it is stale, nor once the thread expires
     unread: tuple[Entry, ...] = ()  # our own adds, where another writer's came between
-    built: Built | None = None  # the last context, whose frame travels with the next add
+    built: Built | None = None  # the last context, whose prompt prefix travels with the next add
     budget: int = 0  # of the last context
     room: int = 0  # that it left for the window
 
@@ -37,25 +37,25 @@ def blank(engine: Engine) -> View:
 
 def remember(engine: Engine, key: ThreadKey, view: View, deletions: int) -> None:
     head = view.head
-    beside = len(head.frame) + (len(head.summary.text) if head.summary else 0)
+    beside = len(head.prompt_prefix) + (len(head.summary.text) if head.summary else 0)
     beside += len(head.instruction.body) if head.instruction else 0
     beside += sum(len(entry.body) for entry in view.unread) if view.unread else 0
     beside += 4 * view.budget  # the last context
     engine.cache.put(key, view, view.transcript.size_bytes + 4 * beside, deletions)
 
 
-def usable_until(engine: Engine, touch: Touch) -> float:
-    return touch.now + min(engine.limits.stale_seconds, touch.ttl_seconds or float("inf"))
+def usable_until(engine: Engine, expiry: Expiry) -> float:
+    return expiry.now + min(engine.limits.stale_seconds, expiry.ttl_seconds or float("inf"))
 
 
-async def fetch(engine: Engine, key: ThreadKey, touch: Touch, budget: int) -> tuple[View, int]:
+async def fetch(engine: Engine, key: ThreadKey, expiry: Expiry, budget: int) -> tuple[View, int]:
     """A current view that reaches as far back as this budget can, and `deletions` to keep it by."""
-    generation, deletions = engine.store.generation, engine.cache.deletions
+    epoch, deletions = engine.store.epoch, engine.cache.deletions
     old: View | None = engine.cache.get(key)
-    after = old.cursor if old and old.generation == generation else None
+    after = old.cursor if old and old.epoch == epoch else None
     while True:
-        tail = await engine.store.read(key, touch, _PAGE, after)
-        lost = engine.store.generation != generation  # perhaps, and the caller will read again
+        tail = await engine.store.read(key, expiry, _PAGE, after)
+        lost = engine.store.epoch != epoch  # perhaps, and the caller will read again
         replaced = tail and after and tail.cursor.incarnation != after.incarnation
         if (tail is None or replaced) and not lost:
             deletions = gone(engine, key, deletions, tail.cursor.incarnation if tail else None)
@@ -68,42 +68,40 @@ async def fetch(engine: Engine, key: ThreadKey, touch: Touch, budget: int) -> tu
             head, transcript = tail.head or Head(), Transcript.of(tail.entries, engine.count)
         reaching = await _reach_back(engine, key, tail, transcript, first_needed(head), budget)
         if reaching is not None:
-            until = usable_until(engine, touch)
-            return View(
-                tail.cursor, head, reaching, tail.summary_work, generation, until
-            ), deletions
+            until = usable_until(engine, expiry)
+            return View(tail.cursor, head, reaching, tail.summary_work, epoch, until), deletions
         old = after = None  # the thread was cut while we paged through it
 
 
 async def refresh(engine: Engine, key: ThreadKey) -> None:
     """Hold a current view, for an outage to serve."""
-    deletions, generation = engine.cache.deletions, engine.store.generation
+    deletions, epoch = engine.cache.deletions, engine.store.epoch
     tail = await engine.store.read(key, engine.glance(), _PAGE)
-    if tail and engine.store.generation == generation:  # a new primary may lack our deletions
-        saw(engine, key, tail, generation, deletions)
+    if tail and engine.store.epoch == epoch:  # a new primary may lack our deletions
+        saw(engine, key, tail, epoch, deletions)
 
 
-def saw(engine: Engine, key: ThreadKey, tail: Tail, generation: int, deletions: int) -> None:
+def saw(engine: Engine, key: ThreadKey, tail: Tail, epoch: int, deletions: int) -> None:
     """Hold the end of a log that was read whole, unless the view in hand ends there too."""
     old: View = engine.cache.get(key) or blank(engine)
-    if old.cursor and (old.cursor.id, old.generation) == (tail.cursor.id, generation):
+    if old.cursor and (old.cursor.id, old.epoch) == (tail.cursor.id, epoch):
         return
     transcript = Transcript.of(tail.entries[-_PAGE:], engine.count)
-    until = usable_until(engine, engine.touch(engine.policy(key.scope)))
-    view = View(tail.cursor, tail.head or Head(), transcript, tail.summary_work, generation, until)
+    until = usable_until(engine, engine.expiry(engine.policy(key.scope)))
+    view = View(tail.cursor, tail.head or Head(), transcript, tail.summary_work, epoch, until)
     remember(
         engine, key, view._replace(built=old.built, budget=old.budget, room=old.room), deletions
     )
 
 
 async def whole(
-    engine: Engine, key: ThreadKey, touch: Touch, unsummarised: bool = False
+    engine: Engine, key: ThreadKey, expiry: Expiry, unsummarised: bool = False
 ) -> Tail | None:
     """A thread with all of its log, or with all of it that the summary does not cover."""
-    generation = engine.store.generation
+    epoch = engine.store.epoch
     while True:
-        tail = await engine.store.read(key, touch, _PAGE if unsummarised else _LOG_PAGE)
-        held: View | None = engine.cache.get(key) if engine.store.generation == generation else None
+        tail = await engine.store.read(key, expiry, _PAGE if unsummarised else _LOG_PAGE)
+        held: View | None = engine.cache.get(key) if engine.store.epoch == epoch else None
         if held and not (tail and _same_thread(held, tail)):
             gone(engine, key)
         if tail is None:
@@ -129,9 +127,9 @@ def gone(engine: Engine, key: ThreadKey, deletions: int = 0, successor: str | No
     """
     if not (held := engine.cache.get(key)):
         return deletions
-    touch = engine.touch(engine.policy(key.scope))
+    expiry = engine.expiry(engine.policy(key.scope))
     known = held.cursor is not None and held.cursor.incarnation == successor
-    explained = held.generation != engine.store.generation or _outlived(engine, held, touch)
+    explained = held.epoch != engine.store.epoch or _outlived(engine, held, expiry)
     return engine.cache.supersede(key, deletions, whole_user=not (known or explained))
 
 
@@ -142,9 +140,9 @@ def delivered(
     view: View | None = engine.cache.get(key)
     if view and view.cursor and view.cursor.incarnation != incarnation:
         deletions, view = gone(engine, key, deletions), None
-    touch = engine.touch(engine.policy(key.scope))
-    if view is None or touch.now >= view.usable_until:
-        view = blank(engine)._replace(usable_until=usable_until(engine, touch))
+    expiry = engine.expiry(engine.policy(key.scope))
+    if view is None or expiry.now >= view.usable_until:
+        view = blank(engine)._replace(usable_until=usable_until(engine, expiry))
     remember(engine, key, view._replace(unread=(*view.unread, *entries)[-_MAX_UNREAD:]), deletions)
 
 
@@ -153,7 +151,7 @@ def grown(
     expected: Transcript,
     entries: Sequence[Entry],
     placed: Appended,
-    generation: int,
+    epoch: int,
     until: float,
     work: SummaryWork,
     built: Built | None,
@@ -162,8 +160,8 @@ def grown(
     incarnation, revision, seq, _ = old.cursor or (placed.incarnation, -1, 0, "")
     if placed.seq == seq + len(entries) and not old.unread:
         cursor = Cursor(incarnation, revision, placed.seq, entries[-1].id)
-        generation = old.generation if old.cursor else generation
-        return View(cursor, old.head, expected, work, generation, until, (), built, *old[-2:])
+        epoch = old.epoch if old.cursor else epoch
+        return View(cursor, old.head, expected, work, epoch, until, (), built, *old[-2:])
     return old._replace(
         unread=(*old.unread, *entries)[-_MAX_UNREAD:],
         usable_until=old.usable_until if old.cursor else until,
@@ -184,10 +182,10 @@ def last_seen(engine: Engine, key: ThreadKey, now: float) -> View:
     return view._replace(transcript=view.transcript.extended(later)) if later else view
 
 
-def _outlived(engine: Engine, view: View, touch: Touch) -> bool:
+def _outlived(engine: Engine, view: View, expiry: Expiry) -> bool:
     """Whether a thread's whole life has passed since this view of it was current."""
-    since_seen = usable_until(engine, touch) - view.usable_until
-    return touch.ttl_seconds is not None and since_seen >= touch.ttl_seconds
+    since_seen = usable_until(engine, expiry) - view.usable_until
+    return expiry.ttl_seconds is not None and since_seen >= expiry.ttl_seconds
 
 
 def _same_thread(view: View, tail: Tail) -> bool:

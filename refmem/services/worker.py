@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from refmem.domain.jobs import Job, Kind, retry_at
-from refmem.ports import NewPrimary
+from refmem.ports import FailedOver
 from refmem.services import delivery
 from refmem.services.deletion import purge, sweep
 from refmem.services.engine import Engine
@@ -30,12 +30,12 @@ async def run_one(engine: Engine) -> Job | None:
     """Run one job that is due, and return it. None if there was none."""
     with engine.mutex:
         engine.jobs_running += 1
-    job, generation = None, engine.store.generation
+    job, epoch = None, engine.store.epoch
     now, lease_seconds = engine.runtime.now(), engine.limits.lease_seconds
     try:
         job = await engine.store.claim(now, lease_seconds)
         if job:
-            await _run(engine, job, generation, now + lease_seconds)
+            await _run(engine, job, epoch, now + lease_seconds)
         return job
     finally:
         with engine.mutex:
@@ -68,19 +68,19 @@ async def failed_jobs(engine: Engine) -> list[dict[str, Any]]:
     shown = ("id", "kind", "thread", "attempts", "error")
     return [
         job.scope._asdict() | {name: getattr(job, name) for name in shown}
-        for job in await engine.store.set_aside(_MAX_LISTED)
+        for job in await engine.store.dead_letters(_MAX_LISTED)
     ]
 
 
 async def retry_failed(engine: Engine) -> int:
-    jobs = await engine.store.set_aside(_MAX_LISTED)
+    jobs = await engine.store.dead_letters(_MAX_LISTED)
     for job in jobs:
         await engine.store.enqueue(job._replace(due_at=engine.runtime.now()))
     engine.wake()
     return len(jobs)
 
 
-async def _run(engine: Engine, job: Job, generation: int, lease_ends: float) -> None:
+async def _run(engine: Engine, job: Job, epoch: int, lease_ends: float) -> None:
     engine.report("queue_lag_seconds", max(engine.runtime.now() - job.due_at, 0.0))
     if job.attempts > 1:
         engine.report("job_retried")
@@ -93,14 +93,14 @@ async def _run(engine: Engine, job: Job, generation: int, lease_ends: float) -> 
         await _failed(engine, job, error)
         return
     try:
-        await engine.store.finish(job, generation)
-    except NewPrimary as error:  # the job's effects may be among what the failover lost
+        await engine.store.finish(job, epoch)
+    except FailedOver as error:  # the job's effects may be among what the failover lost
         await _failed(engine, job, error)
 
 
 async def _failed(engine: Engine, job: Job, error: Exception) -> None:
     now = engine.runtime.now()
-    if isinstance(error, NewPrimary):  # no fault of the job's, so it need not wait
+    if isinstance(error, FailedOver):  # no fault of the job's, so it need not wait
         engine.report("job_interrupted")
         await engine.store.fail(job, "", now)
         return

@@ -136,7 +136,7 @@ def test_a_job_on_the_new_primary_does_not_let_go_of_a_write_that_is_owed(store,
     chat.add(user("Where is my order?"))
     store.fail_over()
     clock.advance(61)
-    for _ in ("extract", "index"):  # as a worker would, between two rounds of the courier
+    for _ in ("extract", "index"):  # as a worker would, between two rounds of the flusher
         step(worker.run_one(engine))
     assert contents(chat.messages()) == ["Work for whoever comes.", "Where is my order?"]
 
@@ -301,7 +301,7 @@ def test_a_replayed_erase_spares_the_work_of_an_add_that_waited_for_it(store, pr
 # Copies, and the deletions that must reach them
 
 
-def test_a_tool_call_does_not_store_an_erased_summary_with_its_frame(process):
+def test_a_tool_call_does_not_store_an_erased_summary_with_its_prompt_prefix(process):
     (memory, ann, chat), (_, eraser, _) = process(max_messages=1), process()
     chat.add([user("My order is 12345."), assistant("Noted."), user("Where is it?")])
     memory.flush()

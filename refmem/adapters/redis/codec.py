@@ -9,7 +9,7 @@ from refmem.adapters.redis.scripts import Argument
 from refmem.domain.jobs import Job, Kind
 from refmem.domain.records import StoredRecord
 from refmem.domain.scope import Scope
-from refmem.domain.threads.log import Cursor, Entry, Head, SummaryWork, Tail, Touch
+from refmem.domain.threads.log import Cursor, Entry, Expiry, Head, SummaryWork, Tail
 from refmem.domain.values import compact_json
 from refmem.ports import CachedAnswer, Changes, Position
 
@@ -20,24 +20,28 @@ def escaped(name: str) -> str:
     return json.dumps(name)[1:-1]
 
 
-def touch_arguments(touch: Touch) -> tuple[float, float, int]:
-    now, ttl_seconds, renew = touch
+def expiry_arguments(expiry: Expiry) -> tuple[float, float, int]:
+    now, ttl_seconds, renew = expiry
     never = ttl_seconds is None or ttl_seconds > CENTURY_SECONDS
     return now, math.inf if never else now + cast(float, ttl_seconds), 1 if renew else 0
 
 
-def encode_entry(entry: Entry, stamp: int) -> str:
+def encode_entry(entry: Entry, timestamp: int) -> str:
     kind = "i" if entry.instruction else "m"
-    return f"{entry.id} {stamp} {entry.at} {kind} {entry.seal} {entry.body}"
+    return f"{entry.id} {timestamp} {entry.at} {kind} {entry.prefix_hash} {entry.body}"
 
 
 def _entry(line: str, seq: int) -> Entry:
-    id, _, at, kind, seal, body = line.split(" ", 5)
-    return Entry(id, seq, float(at), body, kind == "i", seal)
+    id, _, at, kind, prefix_hash, body = line.split(" ", 5)
+    return Entry(id, seq, float(at), body, kind == "i", prefix_hash)
 
 
-def encode_frame(frame: str | None, incarnation: str) -> str:
-    return "" if frame is None else f"{incarnation}={frame and compact_json(frame)}"
+def encode_prompt_prefix(prompt_prefix: str | None, incarnation: str) -> str:
+    return (
+        ""
+        if prompt_prefix is None
+        else f"{incarnation}={prompt_prefix and compact_json(prompt_prefix)}"
+    )
 
 
 def decode_tail(reply: bytes) -> tuple[Tail, int]:
@@ -46,12 +50,12 @@ def decode_tail(reply: bytes) -> tuple[Tail, int]:
     incarnation, revision, first, last, id, work, continues, has_head, to, owed = header.split(" ")
     head = None
     if has_head == "1":
-        summary, instruction, frame, *lines = lines
+        summary, instruction, prompt_prefix, *lines = lines
         seq, _, message = instruction.partition(" ")
         head = Head(
             decode_summary(summary) if summary else None,
             _entry(message, int(seq)) if message else None,
-            frame and json.loads(frame),
+            prompt_prefix and json.loads(prompt_prefix),
         )
     entries = [_entry(line, seq) for seq, line in enumerate(lines, int(to) - len(lines) + 1)]
     cursor = Cursor(incarnation, int(revision), int(last), id)
@@ -60,16 +64,16 @@ def decode_tail(reply: bytes) -> tuple[Tail, int]:
 
 
 def record_arguments(record: StoredRecord) -> tuple[Argument, ...]:
-    return escaped(record.id), f"[{record.stamp},{encode_record(record)}]", record.vector or b""
+    return escaped(record.id), f"[{record.timestamp},{encode_record(record)}]", record.vector or b""
 
 
-def episode_arguments(episode: StoredRecord, stamp: int) -> tuple[Argument, ...]:
+def episode_arguments(episode: StoredRecord, timestamp: int) -> tuple[Argument, ...]:
     """Its JSON comes in two halves, and the script puts the seq between them."""
     whole = encode_record(episode._replace(seq=0))
     start = (
         compact_json([episode.type, episode.text, episode.created_at, episode.thread])[:-1] + ","
     )
-    return episode.id, f"[{stamp},{start}", whole[len(start) + 1 :] + "]", episode.vector or b""
+    return episode.id, f"[{timestamp},{start}", whole[len(start) + 1 :] + "]", episode.vector or b""
 
 
 def decode_changes(reply: bytes) -> Changes:
@@ -88,7 +92,7 @@ def decode_changes(reply: bytes) -> Changes:
 
 def job_arguments(job: Job) -> tuple[str, str]:
     rest = compact_json([*job.scope, job.thread, job.ids, job.used, job.budget, job.room])
-    first = f" {job.attempts} {job.set_aside:d} {job.kind} {job.stamp} {job.due_at}"
+    first = f" {job.attempts} {job.dead_letter:d} {job.kind} {job.timestamp} {job.due_at}"
     return job.id, f"{first}\n{json.dumps(job.error)}\n{rest}"
 
 
@@ -98,13 +102,13 @@ def decode_jobs(reply: list[Any]) -> list[Job]:
 
 def _job(id: str, text: str) -> Job:
     first, error, rest = text.split("\n")
-    _, attempts, set_aside, kind, stamp, due_at = first.split(" ")
+    _, attempts, dead_letter, kind, timestamp, due_at = first.split(" ")
     tenant, user, thread, ids, used, budget, room = json.loads(rest)
     return Job(
         id=id,
         kind=cast(Kind, kind),
         scope=Scope(tenant, user),
-        stamp=int(stamp),
+        timestamp=int(timestamp),
         due_at=float(due_at),
         thread=thread,
         ids=tuple(ids),
@@ -113,7 +117,7 @@ def _job(id: str, text: str) -> Job:
         room=room,
         attempts=int(attempts),
         error=json.loads(error),
-        set_aside=set_aside == "1",
+        dead_letter=dead_letter == "1",
     )
 
 

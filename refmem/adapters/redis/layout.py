@@ -39,7 +39,7 @@ def format_key(prefix: str, shard: int) -> str:
     return f"{prefix}:{{{shard:02d}}}:format"
 
 
-class Layout:
+class KeyLayout:
     def __init__(self, prefix: str, space: str = "") -> None:
         self.shards = [
             Place(shard, f"{prefix}:{FORMAT}:{space}{{{shard:02d}}}:".encode())

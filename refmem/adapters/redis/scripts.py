@@ -80,7 +80,7 @@ CLAIM = Script("claim", "writes", "job work")
 FINISH = Script("finish", "writes", "job work")
 FAIL = Script("fail", "writes", "job work")
 JOBS = Script("jobs", "reads", "job work")
-SET_ASIDE = Script("set_aside", "reads", "job work")
+DEAD_LETTERS = Script("dead_letters", "reads", "job work")
 STATUS = Script("status", "reads", "job work")
 
 ACQUIRE = Script("acquire", "commits", "guards")

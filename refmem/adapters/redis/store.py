@@ -13,13 +13,13 @@ from refmem.adapters.redis import advice, codec, scripts
 from refmem.adapters.redis.client.router import Router
 from refmem.adapters.redis.client.url import Settings
 from refmem.adapters.redis.client.wire import Wire
-from refmem.adapters.redis.codec import escaped, job_arguments, touch_arguments
-from refmem.adapters.redis.layout import Layout, Place, shard_of
+from refmem.adapters.redis.codec import escaped, expiry_arguments, job_arguments
+from refmem.adapters.redis.layout import KeyLayout, Place, shard_of
 from refmem.adapters.redis.scripts import Argument, Script
 from refmem.domain.errors import Unavailable
 from refmem.domain.jobs import Job
 from refmem.domain.scope import Scope, ThreadKey, digest
-from refmem.domain.threads.log import Appended, Batch, Cursor, Summary, Tail, Ticket, Touch
+from refmem.domain.threads.log import Appended, Batch, Cursor, Expiry, Summary, Tail, WriteToken
 from refmem.domain.values import compact_json
 from refmem.ports import (
     TOMBSTONE_SECONDS,
@@ -44,13 +44,13 @@ class RedisStore:
         self._wire = wire
         self._router = Router(settings, wire)
         self._cache = Router(settings.cache, wire) if settings.cache else self._router
-        self._keys = Layout(settings.prefix)
-        self._cache_keys = Layout(settings.prefix, "cache:")
+        self._keys = KeyLayout(settings.prefix)
+        self._cache_keys = KeyLayout(settings.prefix, "cache:")
         self._with_work: list[Place] = []  # shards where `claim` last saw a job that was due
 
     @property
-    def generation(self) -> int:
-        return self._router.primaries.generation
+    def epoch(self) -> int:
+        return self._router.primaries.epoch
 
     @property
     def breaker(self) -> str:
@@ -58,69 +58,71 @@ class RedisStore:
 
     # Threads
 
-    async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Appended:
-        script, stamp = scripts.APPEND, ticket.stamp
+    async def append(
+        self, key: ThreadKey, batch: Batch, token: WriteToken, expiry: Expiry
+    ) -> Appended:
+        script, timestamp = scripts.APPEND, token.timestamp
         arguments: list[Argument] = [
-            *touch_arguments(touch),
-            stamp,
+            *expiry_arguments(expiry),
+            timestamp,
             batch.max_messages,
             int(batch.summarised),
             batch.first_seq,
             len(batch.entries),
             key.thread,
-            codec.encode_frame(batch.frame, batch.framed_in),
+            codec.encode_prompt_prefix(batch.prompt_prefix, batch.prefix_incarnation),
         ]
         for entry in batch.entries:
-            arguments.append(codec.encode_entry(entry, stamp))
+            arguments.append(codec.encode_entry(entry, timestamp))
         if batch.episodes or batch.jobs:
             script = scripts.APPEND_WITH_WORK
             arguments += compact_json(key.scope), len(batch.episodes)
             for episode in batch.episodes:
-                arguments += codec.episode_arguments(episode, stamp)
+                arguments += codec.episode_arguments(episode, timestamp)
             for job in batch.jobs:
                 arguments += job_arguments(job)
-        reply = await self._write(script, self._keys.thread(key), ticket, arguments)
+        reply = await self._write(script, self._keys.thread(key), token, arguments)
         outcome, seq, incarnation = reply.decode().split(" ")
         return Appended(outcome, int(seq), incarnation)
 
     async def read(
         self,
         key: ThreadKey,
-        touch: Touch,
+        expiry: Expiry,
         limit: int,
         after: Cursor | None = None,
         before_seq: int | None = None,
     ) -> Tail | None:
         place, before = self._keys.thread(key), "" if before_seq is None else before_seq
-        arguments = (*touch_arguments(touch), limit, before, *(after or ()))
+        arguments = (*expiry_arguments(expiry), limit, before, *(after or ()))
         reply = await self._router.run(scripts.READ, place, arguments)
         if not reply:
             return None
         tail, owed = codec.decode_tail(reply)
         # Within an incarnation a seq keeps its message, so the pages add up to one snapshot.
         while owed:
-            wanted = (touch.now, "", 0, owed, tail.entries[0].seq)
+            wanted = (expiry.now, "", 0, owed, tail.entries[0].seq)
             reply = await self._router.run(scripts.READ, place, wanted)
             older, owed = codec.decode_tail(reply) if reply else (None, 0)
             if not older or older.cursor.incarnation != tail.cursor.incarnation:
-                return await self.read(key, touch, limit, after, before_seq)
+                return await self.read(key, expiry, limit, after, before_seq)
             entries = older.entries + tail.entries
             tail = tail._replace(entries=entries, first_seq=min(older.first_seq, entries[0].seq))
             if not owed and after and tail.continues and entries[0].seq != after.seq + 1:
                 # The log's bound has taken some of the messages after the cursor.
-                return await self.read(key, touch, limit, None, before_seq)
+                return await self.read(key, expiry, limit, None, before_seq)
         return tail
 
     async def remove(
-        self, key: ThreadKey, message_id: str, sweep: Job, ticket: Ticket, touch: Touch
+        self, key: ThreadKey, message_id: str, sweep: Job, token: WriteToken, expiry: Expiry
     ) -> bool:
-        deletion = _deletion(ticket, touch.now)
-        arguments = (*touch_arguments(touch), *deletion, message_id, *job_arguments(sweep))
-        return bool(await self._write(scripts.REMOVE, self._keys.thread(key), ticket, arguments))
+        deletion = _deletion(token, expiry.now)
+        arguments = (*expiry_arguments(expiry), *deletion, message_id, *job_arguments(sweep))
+        return bool(await self._write(scripts.REMOVE, self._keys.thread(key), token, arguments))
 
-    async def clear(self, key: ThreadKey, sweep: Job, ticket: Ticket, now: float) -> int:
-        arguments = (now, *_deletion(ticket, now), *job_arguments(sweep))
-        return int(await self._write(scripts.CLEAR, self._keys.thread(key), ticket, arguments))
+    async def clear(self, key: ThreadKey, sweep: Job, token: WriteToken, now: float) -> int:
+        arguments = (now, *_deletion(token, now), *job_arguments(sweep))
+        return int(await self._write(scripts.CLEAR, self._keys.thread(key), token, arguments))
 
     async def commit_summary(
         self,
@@ -129,36 +131,38 @@ class RedisStore:
         previous_id: str,
         summary: Summary,
         now: float,
-        generation: int | None = None,
+        epoch: int | None = None,
     ) -> bool:
         through = summary.through_seq, summary.through_id
         arguments = (now, incarnation, previous_id, *through, encode_summary(summary))
         place = self._keys.thread(key)
-        return bool(await self._router.run(scripts.COMMIT_SUMMARY, place, arguments, generation))
+        return bool(await self._router.run(scripts.COMMIT_SUMMARY, place, arguments, epoch))
 
-    async def state(self, key: ThreadKey, touch: Touch) -> dict[str, str]:
-        flat = await self._router.run(scripts.STATE, self._keys.thread(key), touch_arguments(touch))
+    async def state(self, key: ThreadKey, expiry: Expiry) -> dict[str, str]:
+        flat = await self._router.run(
+            scripts.STATE, self._keys.thread(key), expiry_arguments(expiry)
+        )
         return {name.decode(): value.decode() for name, value in codec.pairs(flat)}
 
     async def update_state(
-        self, key: ThreadKey, changes: Mapping[str, str | None], ticket: Ticket, touch: Touch
+        self, key: ThreadKey, changes: Mapping[str, str | None], token: WriteToken, expiry: Expiry
     ) -> None:
-        arguments: list[Argument] = [*touch_arguments(touch), ticket.stamp, key.thread]
+        arguments: list[Argument] = [*expiry_arguments(expiry), token.timestamp, key.thread]
         for name, value in sorted(changes.items(), key=lambda change: change[1] is None):
             arguments += name, value or ""
-        await self._write(scripts.UPDATE_STATE, self._keys.thread(key), ticket, arguments)
+        await self._write(scripts.UPDATE_STATE, self._keys.thread(key), token, arguments)
 
-    async def events(self, key: ThreadKey, limit: int, touch: Touch) -> list[str]:
-        arguments = (*touch_arguments(touch), min(max(limit, 1), _MOST))
+    async def events(self, key: ThreadKey, limit: int, expiry: Expiry) -> list[str]:
+        arguments = (*expiry_arguments(expiry), min(max(limit, 1), _MOST))
         newest_first = await self._router.run(scripts.EVENTS, self._keys.thread(key), arguments)
         return [event.decode() for event in reversed(newest_first[:limit])]
 
     async def log_event(
-        self, key: ThreadKey, event: str, max_events: int, ticket: Ticket, touch: Touch
+        self, key: ThreadKey, event: str, max_events: int, token: WriteToken, expiry: Expiry
     ) -> None:
         most = min(max_events, _MOST)
-        arguments = (*touch_arguments(touch), ticket.stamp, key.thread, most, event)
-        await self._write(scripts.LOG_EVENT, self._keys.thread(key), ticket, arguments)
+        arguments = (*expiry_arguments(expiry), token.timestamp, key.thread, most, event)
+        await self._write(scripts.LOG_EVENT, self._keys.thread(key), token, arguments)
 
     async def threads(self, scope: Scope, now: float) -> list[str]:
         names = await self._router.run(scripts.THREADS, self._keys.user(scope), (now,))
@@ -171,15 +175,15 @@ class RedisStore:
         return codec.decode_changes(reply)
 
     async def commit(
-        self, scope: Scope, change: Change, now: float, generation: int | None = None
+        self, scope: Scope, change: Change, now: float, epoch: int | None = None
     ) -> bool:
         arguments: list[Argument] = [
             compact_json(scope),
             escaped(change.expected),
             escaped(change.version),
-            escaped(change.unless_buried),
+            escaped(change.unless_tombstoned),
             now + TOMBSTONE_SECONDS,
-            max((record.stamp for record in change.put), default=0),
+            max((record.timestamp for record in change.put), default=0),
             *map(len, (change.tombstones, change.drop, change.put)),
             *map(escaped, (*change.tombstones, *change.drop)),
         ]
@@ -188,11 +192,11 @@ class RedisStore:
         for job in change.jobs:
             arguments += job_arguments(job)
         place = self._keys.user(scope)
-        return bool(await self._router.run(scripts.COMMIT, place, arguments, generation))
+        return bool(await self._router.run(scripts.COMMIT, place, arguments, epoch))
 
-    async def erase(self, scope: Scope, purge: Job, ticket: Ticket, now: float) -> Erased:
-        arguments = (now, *_deletion(ticket, now), *job_arguments(purge))
-        fence, removed = await self._write(scripts.ERASE, self._keys.user(scope), ticket, arguments)
+    async def erase(self, scope: Scope, purge: Job, token: WriteToken, now: float) -> Erased:
+        arguments = (now, *_deletion(token, now), *job_arguments(purge))
+        fence, removed = await self._write(scripts.ERASE, self._keys.user(scope), token, arguments)
         return Erased(int(fence), removed)
 
     async def scopes(self, after: str, limit: int) -> tuple[list[Scope], str]:
@@ -234,8 +238,8 @@ class RedisStore:
             raise failure
         return None
 
-    async def finish(self, job: Job, generation: int | None = None) -> None:
-        await self._router.run(scripts.FINISH, self._keys.user(job.scope), (job.id,), generation)
+    async def finish(self, job: Job, epoch: int | None = None) -> None:
+        await self._router.run(scripts.FINISH, self._keys.user(job.scope), (job.id,), epoch)
 
     async def fail(self, job: Job, error: str, retry_at: float | None) -> None:
         arguments = (job.id, json.dumps(error), "" if retry_at is None else retry_at)
@@ -244,9 +248,9 @@ class RedisStore:
     async def jobs(self, scope: Scope) -> list[Job]:
         return codec.decode_jobs(await self._router.run(scripts.JOBS, self._keys.user(scope)))
 
-    async def set_aside(self, limit: int) -> list[Job]:
+    async def dead_letters(self, limit: int) -> list[Job]:
         replies = await self._router.everywhere(
-            scripts.SET_ASIDE, self._keys.shards, min(limit, _MOST)
+            scripts.DEAD_LETTERS, self._keys.shards, min(limit, _MOST)
         )
         return [job for reply in replies for job in codec.decode_jobs(reply)][:limit]
 
@@ -283,12 +287,14 @@ class RedisStore:
 
     async def status(self, now: float) -> StoreStatus:
         replies = await self._router.everywhere(scripts.STATUS, self._keys.shards, now)
-        queued, set_aside, dropped, oldest = zip(*replies, strict=True)
+        queued, dead_letter, dropped, oldest = zip(*replies, strict=True)
         warnings = await advice.about_store(self._router.primaries)
         if self._cache is not self._router:
             warnings += await advice.about_cache(self._cache.primaries)
         lag_seconds = now - min(map(float, oldest))
-        return StoreStatus(sum(queued), sum(set_aside), lag_seconds, sum(dropped), tuple(warnings))
+        return StoreStatus(
+            sum(queued), sum(dead_letter), lag_seconds, sum(dropped), tuple(warnings)
+        )
 
     async def collect(self, now: float) -> None:
         while any(await self._router.everywhere(scripts.COLLECT, self._keys.shards, now)):
@@ -313,13 +319,13 @@ class RedisStore:
         await self._wire.stop()
 
     async def _write(
-        self, script: Script, place: Place, ticket: Ticket, arguments: Sequence[Argument]
+        self, script: Script, place: Place, token: WriteToken, arguments: Sequence[Argument]
     ) -> Any:
-        reply = await self._router.run(script, place, arguments, ticket.generation)
+        reply = await self._router.run(script, place, arguments, token.epoch)
         if isinstance(reply, bytes) and reply.startswith(b"fenced "):
             raise Fenced(int(reply.split()[1]))
         return reply
 
 
-def _deletion(ticket: Ticket, now: float) -> tuple[Argument, ...]:
-    return ticket.stamp, int(ticket.replayed), now + TOMBSTONE_SECONDS
+def _deletion(token: WriteToken, now: float) -> tuple[Argument, ...]:
+    return token.timestamp, int(token.replayed), now + TOMBSTONE_SECONDS

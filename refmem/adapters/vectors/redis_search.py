@@ -1,7 +1,7 @@
 """The vector index on the store's own Redis: JSON rows, HNSW, and tags that hold only digests.
 
-- Each user has a sorted set of row keys by stamp, and `erase` goes by that, not by a search. A row
-  that the search module failed to index is erased all the same (E3).
+- Each user has a sorted set of row keys by timestamp, and `erase` goes by that, not by a search. A
+  row that the search module failed to index is erased all the same (E3).
 - The dimension is kept in a key and checked here, since Redis silently skips a row of another.
 - The server's own query timeout is off, because it returns part of a result as if it were all.
   The connection's deadline bounds the call instead (O1).
@@ -76,9 +76,9 @@ class RedisSearchIndex:
             page = records[start : start + ROWS_PER_CALL]
             values: list[Argument] = []
             for record in page:
-                # The stamp is text because the module may round a number that it returns.
-                row = {**row_of(scope, record), "stamp": str(record.stamp)}
-                values += record.stamp, json.dumps(row, ensure_ascii=False)
+                # The timestamp is text because the module may round a number that it returns.
+                row = {**row_of(scope, record), "stamp": str(record.timestamp)}
+                values += record.timestamp, json.dumps(row, ensure_ascii=False)
             await self._script(_UPSERT, scope, [record.id for record in page], *values)
 
     async def search(self, scope: Scope, vector: bytes, k: int, only: Filter) -> list[Match]:
@@ -106,8 +106,8 @@ class RedisSearchIndex:
         for start in range(0, len(ids), ROWS_PER_CALL):
             await self._script(_DELETE, scope, ids[start : start + ROWS_PER_CALL])
 
-    async def erase(self, scope: Scope, stamp: int) -> None:
-        while await self._script(_ERASE, scope, (), stamp, ROWS_PER_CALL):
+    async def erase(self, scope: Scope, timestamp: int) -> None:
+        while await self._script(_ERASE, scope, (), timestamp, ROWS_PER_CALL):
             pass
 
     async def reset(self) -> None:

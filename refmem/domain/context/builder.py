@@ -1,7 +1,8 @@
 """A context: what the model is sent for its next call (C1 to C6).
 
 It is a pure function of the log, the thread's head, the user's records and the request.
-`layout` shares out the budget, unless a frame from earlier in the same tool loop still fits.
+`layout` shares out the budget, unless a prompt prefix from earlier in the same tool loop still
+fits.
 """
 
 from bisect import bisect_right
@@ -12,8 +13,14 @@ from typing import NamedTuple
 
 from refmem.domain.context.data_block import Note
 from refmem.domain.context.layout import Budget, Layout, Memories, lay_out, opening_of
-from refmem.domain.context.prefix import Frame, Shown, decode_frame, encode_frame, in_tool_loop
-from refmem.domain.context.signatures import seal_of, still_valid, unsigned
+from refmem.domain.context.prefix import (
+    PromptPrefix,
+    Shown,
+    decode_prefix,
+    encode_prefix,
+    in_tool_loop,
+)
+from refmem.domain.context.signatures import prefix_hash_of, still_valid, unsigned
 from refmem.domain.context.window import messages_of, window_of
 from refmem.domain.errors import InvalidInput
 from refmem.domain.messages import formats
@@ -72,11 +79,11 @@ class Built(NamedTuple):
     layout: Layout
 
     @property
-    def frame(self) -> str:
+    def prompt_prefix(self) -> str:
         opening, window, _ = self.layout
         if not window:
             return ""
-        frame = Frame(
+        prefix = PromptPrefix(
             live_id=window[-1].items[0].entry.id,
             arguments=_arguments(self.budget, self.query),
             first_seq=window[0].seq,
@@ -86,13 +93,13 @@ class Built(NamedTuple):
             pinned=[(note.record.id, note.date, note.chars) for note in opening.pinned],
             recalled=[(note.record.id, note.date, note.chars) for note in opening.recalled],
         )
-        return encode_frame(frame)
+        return encode_prefix(prefix)
 
     @property
-    def seal(self) -> str:
+    def prefix_hash(self) -> str:
         opening, window, _ = self.layout
         first = [opening.first] if opening.first else []
-        return seal_of(self.budget.tools, first + _turns(window, opening.beside_turn))
+        return prefix_hash_of(self.budget.tools, first + _turns(window, opening.beside_turn))
 
 
 def build_context(
@@ -103,13 +110,13 @@ def build_context(
     tools = tools_text(request.tools)
     budget = Budget(request.max_tokens, instruction, tools, request.policy, transcript.meter)
 
-    framed = head.frame and _framed(transcript, head, budget, request.query, memories)
-    if framed:
-        summary, layout = framed
+    continued = head.prompt_prefix and _continued(transcript, head, budget, request.query, memories)
+    if continued:
+        summary, layout = continued
         layout = _with_valid_reasoning(layout, budget, transcript, logged)
     if (
-        not framed
-        or len(layout.window) < len(framed[1].window)
+        not continued
+        or len(layout.window) < len(continued[1].window)
         or _cost(layout) > budget.max_tokens
     ):
         summary = head.summary or _NO_SUMMARY
@@ -146,7 +153,11 @@ def build_context(
 def first_needed(head: Head) -> int:
     """The lowest seq that a context could show, unless the summary covers the live turn."""
     unsummarised = head.summary.through_seq + 1 if head.summary else 1
-    return min(unsummarised, decode_frame(head.frame).first_seq) if head.frame else unsummarised
+    return (
+        min(unsummarised, decode_prefix(head.prompt_prefix).first_seq)
+        if head.prompt_prefix
+        else unsummarised
+    )
 
 
 def default_room(transcript: Transcript, head: Head, max_tokens: int) -> int:
@@ -187,29 +198,35 @@ def _arguments(budget: Budget, query: str | None) -> str:
     )
 
 
-def _framed(
+def _continued(
     transcript: Transcript, head: Head, budget: Budget, query: str | None, memories: Memories | None
 ) -> tuple[Summary, Layout] | None:
     """The previous context with the live turn's new messages, if nothing forces a change (C6)."""
     live = transcript.live
     if not live or not in_tool_loop(live):
         return None
-    frame = decode_frame(head.frame)
-    if (frame.live_id, frame.arguments) != (live.items[0].entry.id, _arguments(budget, query)):
+    prefix = decode_prefix(head.prompt_prefix)
+    if (prefix.live_id, prefix.arguments) != (
+        live.items[0].entry.id,
+        _arguments(budget, query),
+    ):
         return None
-    pinned, recalled = _notes(frame.pinned, memories), _notes(frame.recalled, memories)
-    if pinned is None or recalled is None or (frame.summary and not head.summary):
+    pinned, recalled = (
+        _notes(prefix.pinned, memories),
+        _notes(prefix.recalled, memories),
+    )
+    if pinned is None or recalled is None or (prefix.summary and not head.summary):
         return None
-    opening = opening_of(budget, frame.summary, pinned, recalled)
-    turns = transcript.turns_after(frame.first_seq - 1)
+    opening = opening_of(budget, prefix.summary, pinned, recalled)
+    turns = transcript.turns_after(prefix.first_seq - 1)
     window = window_of(turns, budget.max_tokens - opening.tokens, budget.policy.max_messages)
-    if not window or window[0].seq != frame.first_seq:
+    if not window or window[0].seq != prefix.first_seq:
         return None
-    return Summary(frame.summary, frame.through_seq, "", frame.skipped), Layout(opening, window)
+    return Summary(prefix.summary, prefix.through_seq, "", prefix.skipped), Layout(opening, window)
 
 
 def _notes(shown: Sequence[Shown], memories: Memories | None) -> list[Note] | None:
-    """The records of a frame, or None if one has been deleted."""
+    """The records of a prompt prefix, or None if one has been deleted."""
     notes = []
     for record_id, date, chars in shown:
         if not (record := memories and memories.get(record_id)):
@@ -225,7 +242,7 @@ def _with_valid_reasoning(
     opening, window, truncated = layout
     if not any(map(_SIGNED_TOKENS, window)):
         return layout
-    seal = seal_of(budget.tools, [opening.first] if opening.first else [])
+    prefix_hash = prefix_hash_of(budget.tools, [opening.first] if opening.first else [])
     as_logged = opening.first == (logged.message if logged else budget.instruction)
     while True:
         whole_log = window[0].seq - 1 == bisect_right(transcript.instruction_seqs, window[0].seq)
@@ -235,7 +252,7 @@ def _with_valid_reasoning(
             made_up = window[-1].shown[0]._replace(message=opening.beside_turn, altered=True)
             made_up = made_up._replace(entry=made_up.entry._replace(id=""), signed_tokens=0)
             items.insert(len(items) - len(window[-1].shown), made_up)
-        valid = (item for item in still_valid(items, seal, plain_after) if item.entry.id)
+        valid = (item for item in still_valid(items, prefix_hash, plain_after) if item.entry.id)
         turns = [showing(turn.items, tuple(next(valid) for _ in turn.shown)) for turn in window]
         layout = Layout(opening, turns, truncated)
         if len(window) == 1 or _cost(layout) <= budget.max_tokens:

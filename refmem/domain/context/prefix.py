@@ -1,10 +1,10 @@
-"""A frame holds a tool loop's contexts steady (C6).
+"""A prompt prefix holds a tool loop's contexts steady (C6).
 
 Between two calls of a loop a worker may finish a summary or learn a fact. If the next context
 showed it, the provider's prompt cache would go cold and signed reasoning would be lost. So what
 the loop's first context chose is stored with the tool call, and whichever process builds the next
-context makes the same choice. A frame names records and does not hold their text, so a record
-that is forgotten is gone from it too.
+context makes the same choice. A prompt prefix names records and does not hold their text, so a
+record that is forgotten is gone from it too.
 """
 
 import json
@@ -17,7 +17,7 @@ from refmem.domain.values import compact_json
 Shown = tuple[str, str, int]  # a record's id, its date as shown, and how many characters of it
 
 
-class Frame(NamedTuple):
+class PromptPrefix(NamedTuple):
     live_id: str  # of the user message whose loop this is
     arguments: str  # a digest of all that the caller chose
     first_seq: int  # of the window
@@ -28,16 +28,18 @@ class Frame(NamedTuple):
     recalled: Sequence[Shown]
 
 
-def encode_frame(frame: Frame) -> str:
+def encode_prefix(prefix: PromptPrefix) -> str:
     """The stored form: a JSON array that stores and exports treat as opaque text."""
-    summary = frame.summary, frame.through_seq, frame.skipped
-    records = frame.pinned, frame.recalled
-    return compact_json([frame.live_id, frame.arguments, frame.first_seq, *summary, *records])
+    loop = prefix.live_id, prefix.arguments, prefix.first_seq
+    summary = prefix.summary, prefix.through_seq, prefix.skipped
+    return compact_json([*loop, *summary, prefix.pinned, prefix.recalled])
 
 
-def decode_frame(raw: str) -> Frame:
+def decode_prefix(raw: str) -> PromptPrefix:
     live_id, arguments, first_seq, summary, through_seq, skipped, pinned, recalled = json.loads(raw)
-    return Frame(live_id, arguments, first_seq, summary, through_seq, skipped, pinned, recalled)
+    return PromptPrefix(
+        live_id, arguments, first_seq, summary, through_seq, skipped, pinned, recalled
+    )
 
 
 def in_tool_loop(live: Turn) -> bool:

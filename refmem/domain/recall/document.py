@@ -24,7 +24,7 @@ class Wording(NamedTuple):
     about_self: bool
 
 
-class Entry:
+class Document:
     """Hashed by identity, which is fast. Nothing may depend on the order of a set of these."""
 
     __slots__ = (
@@ -33,7 +33,7 @@ class Entry:
         "day",
         "place",
         "record",
-        "sitting",
+        "session",
         "slot",
         "text_bytes",
         "wording",
@@ -47,9 +47,9 @@ class Entry:
         self.text_bytes = len(text if text.isascii() else text.encode(errors="replace"))
         self.day = day_of(self.place[0], record.utc_offset)
         # The turns of one thread on one day. Only within these is a turn read with its neighbours.
-        self.sitting = (record.thread, self.day) if record.type == EPISODE else None
-        self.before: Entry | None = None
-        self.after: Entry | None = None
+        self.session = (record.thread, self.day) if record.type == EPISODE else None
+        self.before: Document | None = None
+        self.after: Document | None = None
         self.wording: Wording | None = None  # read when it is first needed
 
     def read_wording(self) -> Wording:
@@ -67,7 +67,7 @@ class Entry:
 
 def place_of(record: StoredRecord) -> tuple[float, int, int, str]:
     """Orders records as they were said."""
-    return record.said_at, record.stamp, record.seq or 0, record.id
+    return record.said_at, record.timestamp, record.seq or 0, record.id
 
 
 def day_of(epoch_seconds: float, utc_offset: int) -> int:

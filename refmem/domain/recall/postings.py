@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain
 
 from refmem.domain.extraction.wording import ASKED_AS
-from refmem.domain.recall.document import Entry
+from refmem.domain.recall.document import Document
 from refmem.domain.recall.english import beginnings
 from refmem.domain.recall.terms import fold, is_unspaced, terms_of
 from refmem.domain.recall.topics import TOPICS
@@ -55,7 +55,7 @@ class _Words(dict[str, tuple[str, ...]]):
 class Scan:
     """Finds a term by reading. It lasts for one query."""
 
-    def __init__(self, entries: Iterable[Entry]) -> None:
+    def __init__(self, entries: Iterable[Document]) -> None:
         self._entries = list(entries)
         texts = [_folded(entry.record) for entry in self._entries]
         self._text = "".join(texts)
@@ -111,7 +111,7 @@ class Index:
             + columns * (_COLUMN_BYTES + slots * 9 // 4)
         )
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: Document) -> None:
         counts, once = self._words.count(entry.record), _posting(entry, 1)
         for term, count in counts.items():
             if (postings := self._postings.get(term)) is None:
@@ -122,7 +122,7 @@ class Index:
         if entry.record.speaker:  # a query reads that of a hundred such turns, so spare it the work
             entry.read_wording()
 
-    def remove(self, entry: Entry) -> None:
+    def remove(self, entry: Document) -> None:
         """It frees no bytes, since dicts and arrays keep their room. A new index does."""
         for term, count in self._words.count(entry.record).items():
             postings, posting = self._postings[term], _posting(entry, count)
@@ -167,6 +167,6 @@ def _folded(record: StoredRecord) -> str:
     return fold(f"{beside} {record.text}" if beside else record.text)
 
 
-def _posting(entry: Entry, count: int) -> int:
+def _posting(entry: Document, count: int) -> int:
     length = entry.text_bytes / TYPICAL_BYTES
     return entry.slot << 8 | int(MAX_STRENGTH * count / (count + K1 * (1 - B + B * length))) + 1

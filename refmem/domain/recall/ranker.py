@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from operator import attrgetter
 
 from refmem.domain.policy import Policy
-from refmem.domain.recall.document import Entry, day_of, place_of
+from refmem.domain.recall.document import Document, day_of, place_of
 from refmem.domain.recall.postings import Index, Scan
 from refmem.domain.recall.query import Query, in_first_person, read_query
 from refmem.domain.recall.ranking import Closeness, Ranking
-from refmem.domain.recall.scores import Tally
+from refmem.domain.recall.scores import Scores
 from refmem.domain.recall.terms import fold
 from refmem.domain.records import StoredRecord
 
@@ -38,10 +38,10 @@ class Ranker:
             entry.before = entry.after = None
 
     def _empty(self) -> None:
-        self._by_id: dict[str, Entry] = {}
-        self._by_slot: dict[int, Entry] = {}
+        self._by_id: dict[str, Document] = {}
+        self._by_slot: dict[int, Document] = {}
         self._slots = 0
-        self._days: dict[int, dict[object, list[Entry]]] = {}  # and within each, by sitting
+        self._days: dict[int, dict[object, list[Document]]] = {}  # and within each, by session
         self._turns_by_speaker: Counter[str] = Counter()
         self._speakers: dict[str, str] = {}  # each name, and its folded form
         self._index: Index | None = None
@@ -79,7 +79,7 @@ class Ranker:
             for entry in self._by_id.values():
                 self._index.add(entry)
         for id, record in self._waiting.items():
-            self._by_id[id] = self._by_slot[self._slots] = entry = Entry(record, self._slots)
+            self._by_id[id] = self._by_slot[self._slots] = entry = Document(record, self._slots)
             self._slots += 1
             self._seat(entry)
             if self._index:
@@ -105,16 +105,16 @@ class Ranker:
         query = read_query(text, self._speakers, lambda: self._today(now), source.terms_of)
         cosines = {self._by_id[id]: c for id, c in similarities.items() if id in self._by_id}
         dated = self._dated(query, now) if query.periods else []
-        tally = Tally(query.terms, source, self._by_slot, self._slots)
+        tally = Scores(query.terms, source, self._by_slot, self._slots)
         return Ranking(query, tally, Closeness(cosines, threshold), dated, now, policy)
 
     def _today(self, now: float) -> int:
         """In the zone in which the user last spoke."""
-        sittings = self._days[max(self._days)].values() if self._days else ()
-        last = max((turns[-1] for turns in sittings), key=_PLACE, default=None)
+        sessions = self._days[max(self._days)].values() if self._days else ()
+        last = max((turns[-1] for turns in sessions), key=_PLACE, default=None)
         return day_of(now, last.record.utc_offset if last else 0)
 
-    def _dated(self, query: Query, now: float) -> list[Entry]:
+    def _dated(self, query: Query, now: float) -> list[Document]:
         """The records of the query's days, newest first, where the date alone says enough.
 
         It does not in "what shall I cook today", nor for days on which much was said.
@@ -123,23 +123,23 @@ class Ranker:
         if query.has_subject:
             today = self._today(now)
             periods = [period for period in periods if period.last < today]
-        sittings = [
+        sessions = [
             turns
             for first, last, _ in periods
             for day in self._days
             if first <= day <= last
             for turns in self._days[day].values()
         ]
-        if query.has_subject and sum(map(len, sittings)) > MAX_PERIOD_RECORDS:
+        if query.has_subject and sum(map(len, sessions)) > MAX_PERIOD_RECORDS:
             return []
-        return sorted({entry for turns in sittings for entry in turns}, key=_PLACE, reverse=True)
+        return sorted({entry for turns in sessions for entry in turns}, key=_PLACE, reverse=True)
 
-    def _seat(self, entry: Entry) -> None:
-        turns = self._days.setdefault(entry.day, {}).setdefault(entry.sitting, [])
+    def _seat(self, entry: Document) -> None:
+        turns = self._days.setdefault(entry.day, {}).setdefault(entry.session, [])
         at = len(turns)
         if at and entry.place < turns[-1].place:
             at = bisect_left(turns, entry.place, key=_PLACE)
-        if entry.sitting:
+        if entry.session:
             if at:
                 entry.before, turns[at - 1].after = turns[at - 1], entry
             if at < len(turns):
@@ -150,17 +150,17 @@ class Ranker:
             if speaker not in self._speakers:
                 self._speakers[speaker] = fold(speaker).strip()
 
-    def _unseat(self, entry: Entry) -> None:
-        sittings = self._days[entry.day]
-        turns = sittings[entry.sitting]
+    def _unseat(self, entry: Document) -> None:
+        sessions = self._days[entry.day]
+        turns = sessions[entry.session]
         del turns[bisect_left(turns, entry.place, key=_PLACE)]
         if entry.before:
             entry.before.after = entry.after
         if entry.after:
             entry.after.before = entry.before
         if not turns:
-            del sittings[entry.sitting]
-        if not sittings:
+            del sessions[entry.session]
+        if not sessions:
             del self._days[entry.day]
         if speaker := entry.record.speaker:
             self._turns_by_speaker[speaker] -= 1

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from refmem.domain.policy import Policy
 from refmem.domain.recall.decay import retention
-from refmem.domain.recall.document import Entry
+from refmem.domain.recall.document import Document
 from refmem.domain.recall.query import Query
-from refmem.domain.recall.scores import Tally
+from refmem.domain.recall.scores import Scores
 from refmem.domain.recall.signals import Weighed, contributions, weigh
 from refmem.domain.records import Hit, StoredRecord
 
@@ -29,10 +29,10 @@ Accepts = Callable[[StoredRecord], bool]
 class Closeness(NamedTuple):
     """What a vector search found."""
 
-    cosines: Mapping[Entry, float]
+    cosines: Mapping[Document, float]
     threshold: float
 
-    def meanings(self, accepts: Accepts) -> dict[Entry, float]:
+    def meanings(self, accepts: Accepts) -> dict[Document, float]:
         """From 0 for a near miss to 1 for the closest, if that is close at all. Closest first."""
         low = self.threshold - NEAR_MISS
         if len(self.cosines) >= CANDIDATES:  # the search was cut short, so count from its last
@@ -49,16 +49,16 @@ class Ranking:
     def __init__(
         self,
         query: Query,
-        tally: Tally,
+        tally: Scores,
         closeness: Closeness,
-        dated: Sequence[Entry],
+        dated: Sequence[Document],
         now: float,
         policy: Policy,
     ) -> None:
         self._query, self._tally, self._closeness, self._dated = query, tally, closeness, dated
         self._now, self._policy = now, policy
         self._tiers = tally.tiers()
-        self._read_so_far: list[Entry] = []
+        self._read_so_far: list[Document] = []
         self._last: tuple[object, list[Weighed]] = None, []
 
     def best(self, k: int, accepts: Accepts, depth: int = DEPTH) -> list[Hit]:
@@ -77,7 +77,7 @@ class Ranking:
             self._last = chosen, sorted(weighed, key=itemgetter(0), reverse=True)
         return self._top(k, self._last[1], accepts)
 
-    def _by_keyword(self) -> Iterator[Entry]:
+    def _by_keyword(self) -> Iterator[Document]:
         yield from self._read_so_far
         for tier in self._tiers:
             self._read_so_far += tier
@@ -104,5 +104,5 @@ def _hit(weighed: Weighed, kept: float) -> Hit:
     return Hit(entry.record, relevance * kept, why)
 
 
-def _first(count: int, entries: Iterable[Entry], accepts: Accepts) -> list[Entry]:
+def _first(count: int, entries: Iterable[Document], accepts: Accepts) -> list[Document]:
     return list(islice((entry for entry in entries if accepts(entry.record)), count))

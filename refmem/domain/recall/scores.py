@@ -11,7 +11,7 @@ from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from operator import attrgetter
 
-from refmem.domain.recall.document import Entry
+from refmem.domain.recall.document import Document
 from refmem.domain.recall.postings import COMMON_HOLDERS, MAX_STRENGTH, Index, Scan
 from refmem.domain.recall.terms import fold
 from refmem.domain.recall.topics import MARK
@@ -28,12 +28,12 @@ _LEVELS = bytes(range(255, 0, -1))
 _PLACE = attrgetter("place")
 
 
-class Tally:
+class Scores:
     def __init__(
         self,
         terms: Mapping[str, float],
         source: Index | Scan,
-        entries: Mapping[int, Entry],
+        entries: Mapping[int, Document],
         slots: int,
     ) -> None:
         self._terms, self._source, self.entries = terms, source, entries
@@ -64,7 +64,7 @@ class Tally:
         self.confidence = max([terms[term] for _, term, _ in weighed], default=1.0)
         self._worths: dict[int, int] = {}
 
-    def tiers(self) -> Iterator[list[Entry]]:
+    def tiers(self) -> Iterator[list[Document]]:
         """The records that match, in groups of nearly equal score: best group and newest first."""
         slots = len(self.scores)
         raised = _number(self.scores) + int.from_bytes(b"\xff\0" * slots, "little")
@@ -93,7 +93,7 @@ class Tally:
             self._worths[bits] = self._rare[at][0] * MAX_STRENGTH // 2 + self.worth(bits ^ 1 << at)
         return self._worths.get(bits, 0)
 
-    def linked(self, entry: Entry) -> dict[Entry, float]:
+    def linked(self, entry: Document) -> dict[Document, float]:
         """The matches that share rare terms with this one beyond the query's, each from 0 to 1."""
         most = min(LINK_HOLDERS, len(self.entries) // LINK_SHARE)
         words = fold(entry.record.text).split() if most > 1 else ()

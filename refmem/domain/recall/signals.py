@@ -11,9 +11,9 @@ With an assistant, turns stand alone, and those worth remembering are mostly the
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from refmem.domain.recall.document import Entry
+from refmem.domain.recall.document import Document
 from refmem.domain.recall.query import Query
-from refmem.domain.recall.scores import Tally
+from refmem.domain.recall.scores import Scores
 
 # Evidence.
 MEANING = 0.75
@@ -25,7 +25,7 @@ NEXT = 0.1
 NEARBY_TERMS = 0.35  # of the query's terms that a turn lacks and its neighbours have
 
 # Factors.
-PASSAGE = 0.4  # gained in the sitting that matches most
+PASSAGE = 0.4  # gained in the session that matches most
 OPENS = 1.25  # news comes first
 ENDS_ASKING = 0.8
 ABOUT_SELF = 1.1
@@ -45,7 +45,7 @@ BRIEF_BYTES = 120  # a record that says one thing
 EVIDENCE = ("words", "meaning", "link", "period", "neighbours")
 FACTORS = ("passage", "wording", "speaker", "date")
 
-Weighed = tuple[float, Entry, tuple[float, ...]]  # a relevance, whose, and the signals behind it
+Weighed = tuple[float, Document, tuple[float, ...]]  # a relevance, whose, and the signals behind it
 
 
 def contributions(signals: tuple[float, ...]) -> dict[str, float]:
@@ -59,10 +59,10 @@ def contributions(signals: tuple[float, ...]) -> dict[str, float]:
 
 def weigh(
     query: Query,
-    tally: Tally,
-    found: Sequence[Entry],
-    meanings: Mapping[Entry, float],
-    dated: Sequence[Entry],
+    tally: Scores,
+    found: Sequence[Document],
+    meanings: Mapping[Document, float],
+    dated: Sequence[Document],
 ) -> Iterator[Weighed]:
     """Weigh the best matches, and the records that they lead to.
 
@@ -84,7 +84,7 @@ def weigh(
         link, period = links.get(entry, 0.0), in_period.get(entry, 0.0)
         record = entry.record
         if talk and record.speaker:
-            neighbours, passage = talk.neighbours(entry), talk.passages.get(entry.sitting, 1.0)
+            neighbours, passage = talk.neighbours(entry), talk.passages.get(entry.session, 1.0)
             wording = _wording(entry, query)
         else:
             neighbours, passage = replies.get(entry, 0.0), 1.0
@@ -101,15 +101,15 @@ def weigh(
 class _Talk:
     """What the turns of a conversation between people lend each other."""
 
-    def __init__(self, tally: Tally, matches: Mapping[Entry, float], best: float) -> None:
+    def __init__(self, tally: Scores, matches: Mapping[Document, float], best: float) -> None:
         self._tally, self._best, self._held = tally, best, tally.rare_terms()
-        self._lent: dict[Entry, float] = {}
+        self._lent: dict[Document, float] = {}
         lent = self._lent
-        sittings: dict[object, float] = {}
+        sessions: dict[object, float] = {}
         for entry, match in matches.items():
             if not entry.record.speaker:
                 continue
-            sittings[entry.sitting] = sittings.get(entry.sitting, 0.0) + match**3
+            sessions[entry.session] = sessions.get(entry.session, 0.0) + match**3
             if match < WEAK:
                 continue
             if before := entry.before:
@@ -119,13 +119,13 @@ class _Talk:
                 lent[after] = lent.get(after, 0.0) + (REPLY if asks else NEXT) * match
                 if later := after.after:
                     lent[later] = lent.get(later, 0.0) + EARLIER * match
-        most = max(sittings.values()) or 1
-        self.passages = {sitting: 1 + PASSAGE * each / most for sitting, each in sittings.items()}
+        most = max(sessions.values()) or 1
+        self.passages = {session: 1 + PASSAGE * each / most for session, each in sessions.items()}
 
-    def reached(self) -> list[Entry]:
+    def reached(self) -> list[Document]:
         return [entry for entry, lent in self._lent.items() if lent >= REACH]
 
-    def neighbours(self, entry: Entry) -> float:
+    def neighbours(self, entry: Document) -> float:
         held, nearby = self._held.get, 0
         if before := entry.before:
             nearby = held(before.slot, 0) | (held(before.before.slot, 0) if before.before else 0)
@@ -137,18 +137,18 @@ class _Talk:
         return lent
 
 
-def _sets_the_scene(entry: Entry) -> bool:
-    return entry.before is None and entry.sitting is not None and entry.text_bytes > BRIEF_BYTES
+def _sets_the_scene(entry: Document) -> bool:
+    return entry.before is None and entry.session is not None and entry.text_bytes > BRIEF_BYTES
 
 
-def _between_people(entry: Entry) -> bool:
+def _between_people(entry: Document) -> bool:
     other = entry.before or entry.after
     return bool(entry.record.speaker and other and other.record.speaker)
 
 
 def _replies(
-    query: Query, found: Iterable[Entry], matches: Mapping[Entry, float]
-) -> dict[Entry, float]:
+    query: Query, found: Iterable[Document], matches: Mapping[Document, float]
+) -> dict[Document, float]:
     """With an assistant: "Rex", after "What is your dog called?", or the advice that is sought."""
     replies = {}
     for entry in found:
@@ -162,9 +162,9 @@ def _replies(
     return replies
 
 
-def _links(tally: Tally, found: Sequence[Entry], best: float) -> dict[Entry, float]:
+def _links(tally: Scores, found: Sequence[Document], best: float) -> dict[Document, float]:
     """From "My phone is a Pixel 9" to "That Pixel 9 is a phone for photographers"."""
-    links: dict[Entry, float] = {}
+    links: dict[Document, float] = {}
     for source in found[:LINK_SOURCES]:
         if source.text_bytes <= BRIEF_BYTES:
             weight = LINK * tally.scores[source.slot] / best
@@ -190,7 +190,7 @@ def _date(day: int, query: Query) -> float:
     return factor
 
 
-def _wording(entry: Entry, query: Query) -> float:
+def _wording(entry: Document, query: Query) -> float:
     _, ends_asking, tells_time, about_self = entry.wording or entry.read_wording()
     factor = 1.0 if entry.before and entry.before.before else OPENS
     if tells_time:

@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from refmem.domain.scope import Scope
-from refmem.domain.values import compact_json
 
 EPISODE = "episode"
 MAX_TEXT_BYTES = 32 * 1024
@@ -22,14 +21,14 @@ class Source(NamedTuple):
 
     id: str  # of the episode, or of the `remember` call
     at: float
-    stamp: int
+    timestamp: int
     thread: str | None = None  # None for `remember`
     seq: int | None = None
 
 
 class StoredRecord(NamedTuple):
     id: str
-    stamp: int  # of the newest write that it came from
+    timestamp: int  # of the newest write that it came from
     type: str
     text: str
     created_at: float
@@ -47,8 +46,13 @@ class StoredRecord(NamedTuple):
     valid_until: float | None = None
     metadata: str = "{}"  # JSON, so that no caller can alias it
     sources: tuple[Source, ...] = ()  # of a fact, oldest first
-    used_stamp: int = 0  # of the last turn that reinforced it, so that none does so twice
+    used_timestamp: int = 0  # of the last turn that reinforced it, so that none does so twice
     vector: bytes | None = None  # unit length, little-endian float32
+
+    @property
+    def stamp(self) -> int:
+        """`timestamp`, as applications' own vector indexes spell it."""
+        return self.timestamp
 
     @property
     def said_at(self) -> float:

@@ -9,7 +9,7 @@ from refmem.domain.records import EPISODE, StoredRecord
 _RECORD_OVERHEAD_BYTES = 900
 _SOURCE_BYTES = 400
 
-_Place = tuple[int, int, str]  # stamp, seq, id: a seq alone starts again when a thread expires
+_Place = tuple[int, int, str]  # timestamp, seq, id: a seq alone starts again when a thread expires
 _Wording = tuple[str, str, str]
 
 
@@ -122,7 +122,7 @@ def _groups_of(fact: StoredRecord) -> list[tuple[str, ...]]:
 
 
 def _place(episode: StoredRecord) -> _Place:
-    return episode.stamp, episode.seq or 0, episode.id
+    return episode.timestamp, episode.seq or 0, episode.id
 
 
 def _size(record: StoredRecord) -> int:

@@ -18,7 +18,7 @@ MAX_IMPORTANCE = 2.0
 MAX_SOURCES = 256
 
 
-def absorb(
+def merge(
     catalog: Catalog, fact: Fact, source: Source, utc_offset: int = 0, id: str | None = None
 ) -> tuple[StoredRecord, list[StoredRecord]]:
     """The record that holds `fact`, and every record that changes because it was said."""
@@ -37,34 +37,34 @@ def absorb(
     else:
         record = _restated(known, fact, source)
 
-    rivals = {rival.id: rival for rival in catalog.keyed(record.namespace, record.key)}
+    same_key = {other.id: other for other in catalog.keyed(record.namespace, record.key)}
     if contradicted and contradicted.key is None:
-        rivals[contradicted.id] = contradicted._replace(key=fact.key)
-    rivals[record.id] = record
-    settled = settle(rivals.values(), may_revive=record.id)
+        same_key[contradicted.id] = contradicted._replace(key=fact.key)
+    same_key[record.id] = record
+    settled = settle(same_key.values(), may_revive=record.id)
     changed = [each for each in settled if each != catalog.records.get(each.id)]
     return next(each for each in settled if each.id == record.id), changed
 
 
-def settle(rivals: Iterable[StoredRecord], may_revive: str | None = None) -> list[StoredRecord]:
+def settle(same_key: Iterable[StoredRecord], may_revive: str | None = None) -> list[StoredRecord]:
     """Records of one key, with all but the latest superseded.
 
     With `may_revive`, no other record returns from history: forgetting a new address must not
     bring back the old one.
     """
-    *older, latest = sorted(rivals, key=_standing)
+    *older, latest = sorted(same_key, key=_standing)
     if may_revive in (None, latest.id):
         latest = latest._replace(status="active")
     return [*(each._replace(status="superseded") for each in older), latest]
 
 
-def reinforce(catalog: Catalog, ids: Sequence[str], stamp: int) -> list[StoredRecord]:
-    """The facts among `ids`, each stronger for having been used in the turn with this stamp."""
+def reinforce(catalog: Catalog, ids: Sequence[str], timestamp: int) -> list[StoredRecord]:
+    """The facts among `ids`, each stronger for having been used in the turn with this timestamp."""
     used = (catalog.facts[id] for id in ids if id in catalog.facts)
     return [
-        fact._replace(importance=_stronger(fact.importance), used_stamp=stamp)
+        fact._replace(importance=_stronger(fact.importance), used_timestamp=timestamp)
         for fact in used
-        if fact.used_stamp < stamp and fact.importance < MAX_IMPORTANCE
+        if fact.used_timestamp < timestamp and fact.importance < MAX_IMPORTANCE
     ]
 
 
@@ -91,7 +91,7 @@ def _new(fact: Fact, source: Source, utc_offset: int, id: str | None) -> StoredR
     name = digest(source.id, fact.key or "", *wording(fact.namespace, fact.type, fact.text))
     record = StoredRecord(
         id or "f" + name,
-        source.stamp,
+        source.timestamp,
         fact.type,
         fact.text,
         source.at,
@@ -111,7 +111,7 @@ def _restated(known: StoredRecord, fact: Fact, source: Source) -> StoredRecord:
     latest = _said(source) > _said(known.sources[-1])
     old, new = json.loads(known.metadata), json.loads(fact.metadata)
     return with_sources(known, [*known.sources, source])._replace(
-        stamp=max(known.stamp, source.stamp),
+        timestamp=max(known.timestamp, source.timestamp),
         key=known.key or fact.key,
         importance=_stronger(max(known.importance, fact.importance)),
         pinned=known.pinned or (fact.pinned and fact.confidence >= CONFIDENT),
@@ -126,7 +126,7 @@ def _stronger(importance: float) -> float:
 
 
 def _said(source: Source) -> tuple[float, int, int]:
-    return source.at, source.stamp, source.seq or 0
+    return source.at, source.timestamp, source.seq or 0
 
 
 def _standing(record: StoredRecord) -> tuple[bool, tuple[float, int, int], str]:

@@ -17,7 +17,7 @@ class Edit(NamedTuple):
     drop: Sequence[str] = ()
     tombstones: Sequence[str] = ()
     jobs: Sequence[Job] = ()
-    unless_buried: str = ""  # nothing is put if this id has a tombstone
+    unless_tombstoned: str = ""  # nothing is put if this id has a tombstone
 
 
 def forgotten(catalog: Catalog, record: StoredRecord) -> list[str]:
@@ -26,13 +26,15 @@ def forgotten(catalog: Catalog, record: StoredRecord) -> list[str]:
     Episodes that the store no longer has are among them, because the index may still.
     """
     if record.type == EPISODE:
-        record = record._replace(sources=(Source(record.id, record.created_at, record.stamp),))
+        record = record._replace(sources=(Source(record.id, record.created_at, record.timestamp),))
     episodes = {source.id for source in record.sources if source.thread is not None}
     return sorted({record.id} | episodes | catalog.turns_behind([record]))
 
 
-def forgotten_again(catalog: Catalog, record: StoredRecord, ids: Sequence[str], stamp: int) -> Edit:
-    """Repeat a `forget` of `ids` that a failover has undone, and take nothing said after `stamp`.
+def forgotten_again(
+    catalog: Catalog, record: StoredRecord, ids: Sequence[str], timestamp: int
+) -> Edit:
+    """Repeat a `forget` that a failover has undone, sparing what was said after `timestamp`.
 
     Meanwhile the fact may have been drawn again under another id, or restated. What the newer
     statements amount to stays, as the record of its own that it would have been.
@@ -41,7 +43,9 @@ def forgotten_again(catalog: Catalog, record: StoredRecord, ids: Sequence[str], 
     drop, put = set(ids), []
     for fact in catalog.worded(record.namespace, record.type, record.text):
         newer = [
-            source for source in fact.sources if source.stamp > stamp and source.id not in stated
+            source
+            for source in fact.sources
+            if source.timestamp > timestamp and source.id not in stated
         ]
         if all(source.id in stated for source in fact.sources):
             drop.add(fact.id)
@@ -55,14 +59,18 @@ def forgotten_again(catalog: Catalog, record: StoredRecord, ids: Sequence[str], 
 def swept(catalog: Catalog, sweep: Job) -> Edit:
     """Undo what came from popped or cleared messages, as if they had never been said."""
 
-    def undone(id: str, thread: str | None, stamp: int) -> bool:
-        return id in sweep.ids if sweep.ids else thread == sweep.thread and stamp <= sweep.stamp
+    def undone(id: str, thread: str | None, timestamp: int) -> bool:
+        return (
+            id in sweep.ids
+            if sweep.ids
+            else thread == sweep.thread and timestamp <= sweep.timestamp
+        )
 
-    drop = [e.id for e in catalog.episodes_of(sweep.thread) if undone(e.id, e.thread, e.stamp)]
+    drop = [e.id for e in catalog.episodes_of(sweep.thread) if undone(e.id, e.thread, e.timestamp)]
     put: dict[str, StoredRecord] = {}
     reopened = set()
     for fact in catalog.facts.values():
-        left = [each for each in fact.sources if not undone(each.id, each.thread, each.stamp)]
+        left = [each for each in fact.sources if not undone(each.id, each.thread, each.timestamp)]
         if len(left) == len(fact.sources):
             continue
         if left:
@@ -72,8 +80,8 @@ def swept(catalog: Catalog, sweep: Job) -> Edit:
         if fact.key is not None and fact.status == "active":
             reopened.add((fact.namespace, fact.key))
     for group in sorted(reopened):
-        if rivals := [put.get(r.id, r) for r in catalog.keyed(*group) if r.id not in drop]:
-            put |= {r.id: r for r in settle(rivals) if r != catalog.records[r.id] or r.id in put}
+        if same_key := [put.get(r.id, r) for r in catalog.keyed(*group) if r.id not in drop]:
+            put |= {r.id: r for r in settle(same_key) if r != catalog.records[r.id] or r.id in put}
     return Edit(list(put.values()), drop)
 
 
@@ -113,4 +121,4 @@ def surplus(catalog: Catalog, policy: Policy, now: float, unread: Collection[str
 def _worth(record: StoredRecord) -> tuple[bool, bool, float, int, int]:
     """History goes first and pinned records last; otherwise the oldest."""
     current = record.status != "superseded"
-    return current, record.pinned, record.said_at, record.stamp, record.seq or 0
+    return current, record.pinned, record.said_at, record.timestamp, record.seq or 0

@@ -39,7 +39,8 @@ class Entry(NamedTuple):
     at: float  # when it was said, in epoch seconds
     body: str  # the message, as JSON on one line
     instruction: bool = False  # a system or developer message
-    seal: str = ""  # hex digest of the context that led to it, where it holds signed reasoning
+    # Hex digest of the context that led to it, where it holds signed reasoning.
+    prefix_hash: str = ""
 
 
 class Summary(NamedTuple):
@@ -56,7 +57,8 @@ class Head(NamedTuple):
 
     summary: Summary | None = None
     instruction: Entry | None = None  # the newest, even once the log's bound has taken it
-    frame: str = ""  # what the current tool loop's contexts open with (C6); opaque to stores
+    # What the current tool loop's contexts open with (C6); opaque to stores.
+    prompt_prefix: str = ""
 
 
 class Cursor(NamedTuple):
@@ -89,12 +91,12 @@ class Batch(NamedTuple):
     max_messages: int  # the bound on the log (L4)
     episodes: tuple[StoredRecord, ...] = ()  # each has the id `episode_of(entry.id)`
     jobs: tuple[Job, ...] = ()
-    frame: str | None = None  # None keeps the stored frame
+    prompt_prefix: str | None = None  # None keeps the stored prompt prefix
     summarised: bool = False  # whether a message that the bound takes unsummarised is a loss
     first_seq: int = 1  # where a new thread's log starts; only a restored thread sets it
-    # If set, `frame` is stored only in the thread of this incarnation. It quotes that thread's
-    # summary, which must not outlive a deletion.
-    framed_in: str = ""
+    # If set, `prompt_prefix` is stored only in the thread of this incarnation. It quotes that
+    # thread's summary, which must not outlive a deletion.
+    prefix_incarnation: str = ""
 
 
 class Appended(NamedTuple):
@@ -103,7 +105,7 @@ class Appended(NamedTuple):
     incarnation: str
 
 
-class Touch(NamedTuple):
+class Expiry(NamedTuple):
     """The caller's clock, and what this call does to the thread's life (E1).
 
     A thread has expired when `now >= expires_at`. A call that renews it sets `expires_at` to
@@ -115,13 +117,13 @@ class Touch(NamedTuple):
     renew: bool = True
 
 
-class Ticket(NamedTuple):
+class WriteToken(NamedTuple):
     """When a write was accepted, so that a store can order it against deletions.
 
-    Stamps are epoch microseconds that rise within a process. A deletion leaves a fence, and a
-    write whose stamp is at or below a fence is refused however late it arrives.
+    Timestamps are epoch microseconds that rise within a process. A deletion leaves a fence, and a
+    write whose timestamp is at or below a fence is refused however late it arrives.
     """
 
-    stamp: int
-    generation: int = 0  # the store's generation as the writer knows it
+    timestamp: int
+    epoch: int = 0  # the store's epoch as the writer knows it
     replayed: bool = False  # sent again after a failover, when newer writes may have landed

@@ -136,7 +136,7 @@ def remember(servers):
 
 
 def eventually(store, holds, what):
-    """Waits for an errand of the store's, which on asyncio runs only while its loop does."""
+    """Waits for a refresher of the store's, which on asyncio runs only while its loop does."""
     from chaos.real.servers import wait_until
 
     def settled():

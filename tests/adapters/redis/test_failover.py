@@ -7,23 +7,23 @@ import pytest
 
 from properties.contracts.driving import CHAT, NOW, PEEK, batch_of
 from refmem import Unavailable
-from refmem.ports import NewPrimary
+from refmem.ports import FailedOver
 from tests.adapters.redis.conftest import as_app, eventually, said
 
 
 @pytest.mark.parametrize("rule", ["~* +@all", "~* +@all -info"])
-def test_a_restart_raises_the_generation_and_refuses_older_tickets(connect, server, rule):
+def test_a_restart_raises_the_epoch_and_refuses_older_tickets(connect, server, rule):
     server.client.execute_command("ACL", "SETUSER", "default", *rule.split())
     server.client.config_rewrite()
     store = connect(server.url)
     store.add("lost")
-    stale = store.ticket()
+    stale = store.token()
     server.kill()
     server.start()
 
     eventually(store, lambda: store.ping() or True, "the new server")
-    assert store.generation > stale.generation
-    with pytest.raises(NewPrimary):
+    assert store.epoch > stale.epoch
+    with pytest.raises(FailedOver):
         store.append(CHAT, batch_of("too soon"), stale, PEEK)
     assert store.texts() is None
 
@@ -33,7 +33,7 @@ def test_a_new_connection_to_the_same_server_is_no_failover(connect, server):
     store.add("a")
     server.client.client_kill_filter(_type="normal")
     eventually(store, store.texts, "a new connection")
-    assert store.generation == 0
+    assert store.epoch == 0
 
 
 def test_what_a_restart_lost_is_written_again_deletions_too(remember, server):

@@ -5,16 +5,16 @@ import pytest
 import refmem
 from properties.contracts.driving import ALICE, CHAT, NOW, OTHER, fact, job
 from refmem import Unavailable
-from refmem.domain.threads.log import Touch
+from refmem.domain.threads.log import Expiry
 from refmem.ports import CachedAnswer
 from tests.adapters.redis.conftest import said
 
-LATER = Touch(NOW + 1, 60)
+LATER = Expiry(NOW + 1, 60)
 WRITES = {
     "a message": lambda s: s.add("new", now=NOW + 1, ttl=60, episodes=True),
     "a new thread": lambda s: s.add("new", key=OTHER, ttl=60),
-    "state": lambda s: s.update_state(CHAT, {"old": None, "new": "1"}, s.ticket(), LATER),
-    "an event": lambda s: s.log_event(CHAT, "{}", 10, s.ticket(), LATER),
+    "state": lambda s: s.update_state(CHAT, {"old": None, "new": "1"}, s.token(), LATER),
+    "an event": lambda s: s.log_event(CHAT, "{}", 10, s.token(), LATER),
     "a record": lambda s: s.edit(put=[fact("new")]),
     "a job": lambda s: s.enqueue(job("new")),
     "a lock": lambda s: s.acquire(ALICE, "name", "token", NOW, 60),
@@ -31,7 +31,7 @@ def everything(client):
 def full(connect, server):
     store = connect(server.url)
     store.add("a", "b", ttl=60, episodes=True, jobs=(job("queued"),))
-    store.update_state(CHAT, {"old": "1"}, store.ticket(), Touch(NOW, 60))
+    store.update_state(CHAT, {"old": "1"}, store.token(), Expiry(NOW, 60))
     store.edit(put=[fact("old")])
     server.client.config_set("maxmemory", 1)
     return store
@@ -47,7 +47,7 @@ def test_a_full_server_refuses_every_write_whole(full, server):
 
 
 def test_a_full_server_still_reads_renews_and_hands_out_work(full):
-    assert len(full.read(CHAT, Touch(NOW + 50, 60), 10).entries) == 2
+    assert len(full.read(CHAT, Expiry(NOW + 50, 60), 10).entries) == 2
     assert full.texts(now=NOW + 100) == ["a", "b"]
     full.finish(full.claim(NOW, 60))
     assert full.job_ids() == set()

@@ -156,7 +156,7 @@ def test_one_memory_serves_one_event_loop_after_another(server):
     asyncio.run(memory.close())
 
 
-def test_a_breaker_closes_even_if_no_event_loop_lives_long_enough_for_an_errand(servers, server):
+def test_a_breaker_closes_even_if_no_event_loop_lives_long_enough_for_an_refresher(servers, server):
     memory = refmem.AsyncMemory(f"{server.url}?timeout={BRIEF}", background=False)
     chat = memory.user("alice").thread("chat")
     server.freeze()

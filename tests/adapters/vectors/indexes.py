@@ -5,7 +5,7 @@ import random
 import pytest
 
 from properties.contracts import IndexContract
-from properties.contracts.driving import ALICE, AWKWARD, BOB, NOW, STAMP, driven, fact
+from properties.contracts.driving import ALICE, AWKWARD, BOB, NOW, TIMESTAMP, driven, fact
 from properties.contracts.index import ANY, EAST, NORTH, found, ids
 from refmem.domain.errors import ConfigError
 from refmem.domain.records import MAX_TEXT_BYTES, Filter
@@ -42,7 +42,7 @@ class RealIndexContract(IndexContract):
     def test_any_k_is_served_and_an_erase_takes_more_than_a_page(self, i):
         i.upsert(ALICE, [fact(str(n), vector=pack([1, n / 999])) for n in range(1200)])
         assert [len(found(i, k=k)) for k in (0, 50, 1_000_000)] == [0, 50, 1200]
-        i.erase(ALICE, STAMP)
+        i.erase(ALICE, TIMESTAMP)
         assert found(i) == []
 
     def test_times_before_1970_and_close_to_it_filter_rightly(self, i):

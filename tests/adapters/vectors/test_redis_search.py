@@ -5,7 +5,7 @@ import secrets
 
 import pytest
 
-from properties.contracts.driving import ALICE, STAMP, driven, fact
+from properties.contracts.driving import ALICE, TIMESTAMP, driven, fact
 from properties.contracts.index import EAST, found, ids
 from refmem import ConfigError, Memory, Unavailable
 from tests.adapters.vectors.indexes import RealIndexContract
@@ -53,7 +53,7 @@ class TestServer(RealIndexContract, ThroughMemory):
     def test_rows_are_erased_even_while_the_index_is_dropped(self, i, client, prefix):
         i.upsert(ALICE, [fact("a", vector=EAST)])
         client.execute_command("FT.DROPINDEX", f"{prefix}:vectors:v1")
-        i.erase(ALICE, STAMP)
+        i.erase(ALICE, TIMESTAMP)
         assert client.keys(f"{prefix}:*") == [f"{prefix}:vectors:v1:dimension".encode()]
 
     def test_a_dropped_index_is_an_outage_and_is_then_built_again(self, i, client, prefix):

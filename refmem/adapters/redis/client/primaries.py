@@ -1,11 +1,11 @@
 """Which server holds each shard, and whether it is still the one that took our writes.
 
 Every connection asks its server for its history (its run and replication ids) before it carries a
-script. A shard whose history has changed may lack acknowledged writes, so `generation` rises first.
+script. A shard whose history has changed may lack acknowledged writes, so `epoch` rises first.
 
-While a breaker is open no caller waits: an errand in the background looks for the primary, and
+While a breaker is open no caller waits: a refresher in the background looks for the primary, and
 closes the breaker when that answers. Each of its failures starts the breaker's pause again, so a
-caller does the probing only where no errand can run, as between short-lived event loops.
+caller does the probing only where no refresher can run, as between short-lived event loops.
 """
 
 from collections.abc import Hashable
@@ -23,14 +23,14 @@ from refmem.domain.errors import ConfigError, RefmemError, Unavailable
 
 _MAP_SECONDS = 1.0  # how old the map of primaries gets before a call has it refreshed
 _PROBE_SECONDS = 0.1
-_PAUSE_DEADLINES = 10  # longer than an errand takes to go round the nodes
-_GRACE_SECONDS = 0.002  # for the errand to hear from a server that has only just woken
-_ABANDONED_SECONDS = 60.0  # without a call, after which nobody is waiting for the errand
+_PAUSE_DEADLINES = 10  # longer than a refresher takes to go round the nodes
+_GRACE_SECONDS = 0.002  # for the refresher to hear from a server that has only just woken
+_ABANDONED_SECONDS = 60.0  # without a call, after which nobody is waiting for the refresher
 
 
 class Primaries:
     def __init__(self, settings: Settings, wire: Wire) -> None:
-        self.generation = 0
+        self.epoch = 0
         self.by_shard: list[Node] = []  # empty until they are found
         self.histories = [""] * SHARDS
         self.unconfirmed = False  # whether the directory failed when it was last asked
@@ -38,7 +38,7 @@ class Primaries:
         self._directory = directory_for(settings, wire)
         self._search = self._breaker()  # of the first search, before there is a node to have one
         self._called_at = self._refresh_at = 0.0
-        self._errand_of: Hashable = None
+        self._refresher_of: Hashable = None
         self._closed = False
 
     @property
@@ -54,12 +54,12 @@ class Primaries:
         """Note a call, and say whether it can go ahead without `find`."""
         self._called_at, self._closed = monotonic(), False
         if self._called_at > self._refresh_at and self.by_shard:
-            self.start_errand()
+            self.start_refresher()
         return bool(self.by_shard)
 
     async def find(self) -> None:
         if not self._search.allows(monotonic()):
-            self.start_errand()
+            self.start_refresher()
             raise Unavailable("no Redis primary has been found yet; the breaker is open")
         await self.refresh()
 
@@ -107,7 +107,7 @@ class Primaries:
         link.history = f"{node.address} {ids}"
         served = [n for n, primary in enumerate(self.by_shard) if primary is node or n == shard]
         if any(self.histories[n] not in ("", link.history) for n in served):
-            self.generation += 1
+            self.epoch += 1
         for n in served:
             self.histories[n] = link.history
 
@@ -116,7 +116,7 @@ class Primaries:
         self._called_at, self._closed = monotonic(), False
         slow = [node.breaker for node in self.nodes if node.silent]
         if not all(each.allows(monotonic()) for each in (slow if self.nodes else [self._search])):
-            self.start_errand()
+            self.start_refresher()
             await self._wire.sleep(_GRACE_SECONDS)
             if self.breaker_is_open:
                 raise Unavailable("Redis has stopped answering; the breaker is open")
@@ -125,18 +125,18 @@ class Primaries:
             for node in self.nodes:
                 await self._probe(node)
         except Unavailable:
-            self.start_errand()
+            self.start_refresher()
             raise
         if changing:
             raise Unavailable("Redis is in the middle of a failover")
 
-    def start_errand(self) -> None:
+    def start_refresher(self) -> None:
         needed = self._settings.topology != "standalone" or self.breaker_is_open
         self._refresh_at = monotonic() + _MAP_SECONDS
-        # The owner tells an errand that is running from one left in a parent process or old loop.
-        if needed and not self._closed and self._errand_of != self._wire.owner():
-            self._errand_of = self._wire.owner()
-            self._wire.start(self._errand)
+        # The owner tells a refresher that is running from one left in a parent process or old loop.
+        if needed and not self._closed and self._refresher_of != self._wire.owner():
+            self._refresher_of = self._wire.owner()
+            self._wire.start(self._refresher)
 
     async def close(self) -> None:
         self._closed = True
@@ -163,7 +163,7 @@ class Primaries:
             pool.idle.append(link)
         node.breaker.succeeded()
 
-    async def _errand(self) -> None:
+    async def _refresher(self) -> None:
         """Refresh the map, and go on until every breaker is closed."""
         try:
             while not self._closed and monotonic() < self._called_at + _ABANDONED_SECONDS:
@@ -178,6 +178,6 @@ class Primaries:
                     return
                 await self._wire.sleep(max(again_at - monotonic(), 0))
         finally:
-            self._errand_of = None
+            self._refresher_of = None
             if self._closed:
                 await self.close()

@@ -15,7 +15,7 @@ from refmem.adapters.redis.client.wire import Wire
 from refmem.adapters.redis.layout import Place
 from refmem.adapters.redis.scripts import Argument, Script, pack
 from refmem.domain.errors import ConfigError, Unavailable
-from refmem.ports import NewPrimary
+from refmem.ports import FailedOver
 
 _LARGE_BYTES = 128 * 1024
 _BYTES_PER_SECOND = 1024 * 1024  # the slowest that a large request may travel and be stored
@@ -32,11 +32,11 @@ class Router:
         script: Script,
         place: Place,
         arguments: Sequence[Argument] = (),
-        generation: int | None = None,
+        epoch: int | None = None,
     ) -> Any:
-        """With a ticket's `generation`, it raises `NewPrimary` rather than run on a later one."""
+        """With a write token's `epoch`, it raises `FailedOver` rather than run on a later one."""
         request = script.request((place.stem,), arguments)
-        return (await self._route(script, place.shard, request, 1, generation))[0]
+        return (await self._route(script, place.shard, request, 1, epoch))[0]
 
     async def survey(
         self, script: Script, shards: Sequence[Place], *arguments: Argument
@@ -75,24 +75,24 @@ class Router:
         return replies
 
     async def _route(
-        self, script: Script, shard: int, request: bytes, count: int, generation: int | None = None
+        self, script: Script, shard: int, request: bytes, count: int, epoch: int | None = None
     ) -> list[Any]:
         if not self.primaries.in_use():
             await self.primaries.find()
         try:
             try:
-                return await self._send(script, shard, request, count, generation)
+                return await self._send(script, shard, request, count, epoch)
             except Misdirected:
                 await self.primaries.refresh()
-                return await self._send(script, shard, request, count, generation)
-        except NewPrimary:
+                return await self._send(script, shard, request, count, epoch)
+        except FailedOver:
             raise
         except Unavailable:
-            self.primaries.start_errand()
+            self.primaries.start_refresher()
             raise
 
     async def _send(
-        self, script: Script, shard: int, request: bytes, count: int, generation: int | None
+        self, script: Script, shard: int, request: bytes, count: int, epoch: int | None
     ) -> list[Any]:
         primaries = self.primaries
         node = primaries.by_shard[shard]
@@ -104,9 +104,9 @@ class Router:
             link = await node.take(pool)
             if link.history != primaries.histories[shard]:
                 await primaries.greet(node, link, shard)
-            if generation is not None and generation != primaries.generation:
+            if epoch is not None and epoch != primaries.epoch:
                 pool.idle.append(link)
-                raise NewPrimary
+                raise FailedOver
             replies = await _evaluate(node, link, script, request, count, replicas)
             pool.idle.append(link)
         if node is not primaries.by_shard[shard]:

@@ -20,7 +20,7 @@ import redis.asyncio
 
 from refmem.adapters.redis.client.url import Address, Login
 
-Errand = Callable[[], Coroutine[Any, Any, None]]
+Refresher = Callable[[], Coroutine[Any, Any, None]]
 
 _SEND_BYTES = 256 * 1024  # each piece of a request gets the socket's whole timeout
 _LATE_SECONDS = 0.02
@@ -52,7 +52,7 @@ class Wire(Protocol):
     def gate(self) -> AbstractAsyncContextManager[Any]:
         """Bounds the calls in flight to one server."""
 
-    def start(self, errand: Errand) -> None:
+    def start(self, refresher: Refresher) -> None:
         """Run this in the background."""
 
     async def sleep(self, seconds: float) -> None: ...
@@ -127,10 +127,10 @@ class BlockingWire:
     def gate(self) -> AbstractAsyncContextManager[Any]:
         return nullcontext()
 
-    def start(self, errand: Errand) -> None:
+    def start(self, refresher: Refresher) -> None:
         with suppress(RuntimeError):  # No thread can start while the interpreter exits.
             threading.Thread(
-                target=lambda: run_blocking(errand()), name="refmem-redis", daemon=True
+                target=lambda: run_blocking(refresher()), name="refmem-redis", daemon=True
             ).start()
 
     async def sleep(self, seconds: float) -> None:
@@ -219,8 +219,8 @@ class AsyncioWire:
     def gate(self) -> AbstractAsyncContextManager[Any]:
         return asyncio.Semaphore(_ASYNCIO_CONNECTIONS)
 
-    def start(self, errand: Errand) -> None:
-        task = asyncio.create_task(errand())
+    def start(self, refresher: Refresher) -> None:
+        task = asyncio.create_task(refresher())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 

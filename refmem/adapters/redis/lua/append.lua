@@ -2,19 +2,19 @@
 
 local FIRST_MESSAGE = 11
 
--- The frame is "" to keep the stored one, or `<incarnation that it is for, if any>=<frame>`.
+-- The prompt prefix is "" to keep the stored one, or `<incarnation that it is for, if any>=<prompt prefix>`.
 -- Gives the reply, and if it stored any messages, the thread and those.
-local function append(now, expires, renew, stamp, max_messages, summarised, first_seq, count, name, frame)
+local function append(now, expires, renew, timestamp, max_messages, summarised, first_seq, count, name, prompt_prefix)
   local thread = open_thread(KEYS[1], now)
   local had_deletions = call('EXISTS', thread.user .. ':tombstones') == 1
-  local refusal = had_deletions and fenced(thread, stamp)
+  local refusal = had_deletions and fenced(thread, timestamp)
   if refusal then
     return refusal
   end
 
   local fresh = {}
   for i = FIRST_MESSAGE, FIRST_MESSAGE + count - 1 do
-    if not (had_deletions and is_buried(thread.user, id_of(ARGV[i]))) then
+    if not (had_deletions and has_tombstone(thread.user, id_of(ARGV[i]))) then
       fresh[#fresh + 1] = ARGV[i]
     end
   end
@@ -38,8 +38,8 @@ local function append(now, expires, renew, stamp, max_messages, summarised, firs
   for i = 1, #fresh do
     seq = push_message(thread, fresh[i])
   end
-  if frame ~= '' then
-    local incarnation, text = frame:match('^([^=]*)=(.*)$')
+  if prompt_prefix ~= '' then
+    local incarnation, text = prompt_prefix:match('^([^=]*)=(.*)$')
     if incarnation == '' or incarnation == thread.incarnation then
       set_in_head(thread, 'frame', text)
     end
@@ -48,7 +48,7 @@ local function append(now, expires, renew, stamp, max_messages, summarised, firs
   if excess > 0 then
     trim(thread.stem, thread.first, excess, summarised)
   end
-  save_thread(thread, expires, renew, 'stamp', later(thread.stamp, stamp))
+  save_thread(thread, expires, renew, 'stamp', later(thread.timestamp, timestamp))
   local outcome = #fresh == tonumber(count) and 'stored ' or 'partial '
   return outcome .. seq .. ' ' .. thread.incarnation, thread, fresh
 end

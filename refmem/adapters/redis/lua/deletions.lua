@@ -50,18 +50,18 @@ local function take_out(thread, seq)
   set_in_head(thread, 'frame', '')
 end
 
-local function remove(now, expires, renew, stamp, replayed, keep_until, id, job_id, job)
+local function remove(now, expires, renew, timestamp, replayed, keep_until, id, job_id, job)
   local thread = open_thread(KEYS[1], now)
   local seq = thread.alive and seq_of(thread, id)
   local found = seq and (seq == thread.last or replayed == '1')
   if found then
     take_out(thread, seq)
-    save_thread(thread, expires, renew, 'stamp', later(thread.stamp, stamp), 'incarnation', new_incarnation())
+    save_thread(thread, expires, renew, 'stamp', later(thread.timestamp, timestamp), 'incarnation', new_incarnation())
   end
   if found or replayed == '1' then
     for _, name in ipairs({ 'i' .. id, 'ie' .. id }) do
       call('HDEL', thread.user .. ':tombstones', name) -- A full server refuses to start with HSET.
-      bury(thread.user, name, 1, keep_until)
+      tombstone(thread.user, name, 1, keep_until)
     end
     queue_job(thread.user, job_id, job)
   end
@@ -76,8 +76,8 @@ end
 
 -- Drops a thread. Messages above the fence, which only a replay meets, start a new one.
 local function cut_thread(thread, fence)
-  local spared, stamp = {}, thread.stamp
-  if thread.alive and tonumber(stamp) > tonumber(fence) then
+  local spared, timestamp = {}, thread.timestamp
+  if thread.alive and tonumber(timestamp) > tonumber(fence) then
     for _, message in ipairs(call('LRANGE', thread.log, 0, -1)) do
       spared[#spared + 1] = tonumber(message:match('^%S+ (%S+)')) > tonumber(fence) and message or nil
     end
@@ -89,20 +89,20 @@ local function cut_thread(thread, fence)
     for _, message in ipairs(spared) do
       push_message(thread, message)
     end
-    save_thread(thread, thread.expires, '0', 'stamp', stamp)
+    save_thread(thread, thread.expires, '0', 'stamp', timestamp)
   end
   return #spared > 0
 end
 
-local function clear(now, stamp, replayed, keep_until, job_id, job)
+local function clear(now, timestamp, replayed, keep_until, job_id, job)
   local thread = open_thread(KEYS[1], now)
   local fence = fence_of(thread)
-  if replayed == '1' and tonumber(fence) >= tonumber(stamp) then
+  if replayed == '1' and tonumber(fence) >= tonumber(timestamp) then
     return fence
   end
-  fence = replayed == '1' and stamp or later(later(stamp, fence), thread.stamp)
+  fence = replayed == '1' and timestamp or later(later(timestamp, fence), thread.timestamp)
   cut_thread(thread, fence)
-  bury(thread.user, 't' .. thread.digest, fence, keep_until)
+  tombstone(thread.user, 't' .. thread.digest, fence, keep_until)
   drop_job(find_job(thread.user, 'summarize-' .. thread.digest))
   queue_job(thread.user, job_id, job, fence)
   return fence
@@ -140,22 +140,22 @@ local function erasable_jobs(user)
   return found
 end
 
-local function erase(now, stamp, replayed, keep_until, job_id, purge)
+local function erase(now, timestamp, replayed, keep_until, job_id, purge)
   local user = KEYS[1]
   local fence = call('HGET', user .. ':tombstones', 'user') or '0'
-  if replayed == '1' and tonumber(fence) >= tonumber(stamp) then
+  if replayed == '1' and tonumber(fence) >= tonumber(timestamp) then
     return { fence, 0 }
   end
   local threads, jobs = {}, erasable_jobs(user)
   for i, digest in ipairs(call('HKEYS', user .. ':threads')) do
     threads[i] = open_thread(user .. ':' .. digest, now)
   end
-  fence = later(stamp, fence)
+  fence = later(timestamp, fence)
   if replayed ~= '1' then
     fence = later(fence, call('HGET', user .. ':user', 'stamp'))
     for _, doomed in ipairs({ threads, jobs }) do
       for _, each in ipairs(doomed) do
-        fence = later(fence, each.stamp)
+        fence = later(fence, each.timestamp)
       end
     end
   end
@@ -168,11 +168,11 @@ local function erase(now, stamp, replayed, keep_until, job_id, purge)
     end
   end
   for _, job in ipairs(jobs) do
-    drop_job(tonumber(job.stamp) <= tonumber(fence) and job)
+    drop_job(tonumber(job.timestamp) <= tonumber(fence) and job)
   end
   local incarnation = new_incarnation()
   call('HSET', user .. ':user', 'incarnation', incarnation, 'version', incarnation)
-  bury(user, 'user', fence, keep_until)
+  tombstone(user, 'user', fence, keep_until)
   queue_job(user, job_id, purge, fence)
   return { fence, removed }
 end

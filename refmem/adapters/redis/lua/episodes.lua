@@ -7,7 +7,7 @@ local function append_with_work(...)
   if not thread then
     return reply
   end
-  local user, stamp, at = thread.user, select(4, ...), FIRST_MESSAGE + select(8, ...)
+  local user, timestamp, at = thread.user, select(4, ...), FIRST_MESSAGE + select(8, ...)
   local seqs = {}
   for i, message in ipairs(messages) do
     seqs['e' .. id_of(message)] = thread.last - #messages + i
@@ -16,7 +16,7 @@ local function append_with_work(...)
   local first_job, stored = at + 2 + 4 * ARGV[at + 1], false
   for i = at + 2, first_job - 1, 4 do
     local id = ARGV[i]
-    if seqs[id] and not is_buried(user, id)
+    if seqs[id] and not has_tombstone(user, id)
       and call('HSETNX', user .. ':records', id, ARGV[i + 1] .. seqs[id] .. ARGV[i + 2]) == 1
     then
       if ARGV[i + 3] ~= '' then
@@ -27,7 +27,7 @@ local function append_with_work(...)
     end
   end
   if stored then
-    list_user(user, ARGV[at], stamp)
+    list_user(user, ARGV[at], timestamp)
   end
   for i = first_job, #ARGV, 2 do
     queue_job(user, ARGV[i], ARGV[i + 1])

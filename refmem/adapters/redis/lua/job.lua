@@ -1,6 +1,6 @@
 -- One job. It is stored in its user's `jobs` hash as three lines:
 --
---   <stream entry> <attempts> <set aside: 0 or 1> <kind> <stamp> <due at>
+--   <stream entry> <attempts> <set aside: 0 or 1> <kind> <timestamp> <due at>
 --   <last error, as JSON>
 --   <the rest, as JSON>
 --
@@ -12,13 +12,13 @@ local GROUP = 'workers'
 
 local function parse_job(user, id, text)
   local job = { user = user, id = id, shard = shard_of(user), name = user:sub(-DIGEST) .. id }
-  job.entry, job.attempts, job.aside, job.kind, job.stamp, job.due_at, job.error, job.rest =
+  job.entry, job.attempts, job.aside, job.kind, job.timestamp, job.due_at, job.error, job.rest =
     text:match('^(%S+) (%d+) (%d) (%S+) (%S+) (%S+)\n([^\n]*)\n(.*)$')
   return job
 end
 
 local function format_job(job)
-  local fields = { job.entry, job.attempts, job.aside, job.kind, job.stamp, job.due_at }
+  local fields = { job.entry, job.attempts, job.aside, job.kind, job.timestamp, job.due_at }
   return table.concat(fields, ' ') .. '\n' .. job.error .. '\n' .. job.rest
 end
 
@@ -52,17 +52,17 @@ local function work_stream(shard)
   return stream
 end
 
--- `text` lacks the stream entry. A deletion gives the `stamp` that it has settled on.
-local function queue_job(user, id, text, stamp)
+-- `text` lacks the stream entry. A deletion gives the `timestamp` that it has settled on.
+local function queue_job(user, id, text, timestamp)
   local held, shard, name = find_job(user, id), shard_of(user), user:sub(-DIGEST) .. id
   local aside, due_at = text:match('^ %d+ (%d) %a+ [^ ]+ ([^\n]+)')
   if held then
     return held.aside == '1' and schedule_job(held, due_at)
   end
   text = call('XADD', work_stream(shard), '*', 'job', name) .. text
-  if stamp or aside == '1' then
+  if timestamp or aside == '1' then
     local job = parse_job(user, id, text)
-    job.stamp = stamp or job.stamp
+    job.timestamp = timestamp or job.timestamp
     schedule_job(job, aside == '0' and due_at)
   else
     call('ZADD', shard .. 'due', due_at, name)

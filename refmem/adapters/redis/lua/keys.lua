@@ -10,7 +10,7 @@
 --
 -- Time is the caller's. Redis's own clock only makes names and collects garbage.
 --
--- Lua prints 14 digits and a stamp has 16, so stamps and times are kept as text.
+-- Lua prints 14 digits and a timestamp has 16, so timestamps and times are kept as text.
 
 local call = redis.call
 
@@ -27,8 +27,8 @@ local function user_of(thread)
   return thread:sub(1, -DIGEST - 2)
 end
 
-local function later(stamp, other)
-  return (other and tonumber(other) > tonumber(stamp)) and other or stamp
+local function later(timestamp, other)
+  return (other and tonumber(other) > tonumber(timestamp)) and other or timestamp
 end
 
 -- The server's time in microseconds: no two scripts on one user run in the same one.

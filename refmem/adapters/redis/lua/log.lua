@@ -10,7 +10,7 @@ end
 local function create_thread(thread, name, expires, first)
   unlink_keys(thread.stem)
   thread.alive, thread.incarnation = true, new_incarnation()
-  thread.expires, thread.deadline, thread.stamp = expires, tonumber(expires), '0'
+  thread.expires, thread.deadline, thread.timestamp = expires, tonumber(expires), '0'
   thread.first, thread.last, thread.largest, thread.parts = first, first - 1, 1, {}
   call('HSET', thread.head, 'incarnation', thread.incarnation, 'revision', 0, 'first', first,
     'last', thread.last, 'expires', expires, 'stamp', 0, 'largest', 1)
@@ -18,7 +18,7 @@ local function create_thread(thread, name, expires, first)
   collect_later(thread)
 end
 
--- For the summary, the instruction and the frame, which readers cache. "" removes one.
+-- For the summary, the instruction and the prompt prefix, which readers cache. "" removes one.
 local function set_in_head(thread, name, value)
   if (call('HGET', thread.head, name) or '') ~= value then
     if value == '' then

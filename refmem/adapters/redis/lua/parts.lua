@@ -26,9 +26,9 @@ local function read_part(now, expires, renew, command, part, ...)
   return call(command, thread.stem .. part, ...) or {}
 end
 
-local function write_part(now, expires, renew, stamp, name, part, write)
+local function write_part(now, expires, renew, timestamp, name, part, write)
   local thread = open_thread(KEYS[1], now)
-  local refusal = fenced(thread, stamp)
+  local refusal = fenced(thread, timestamp)
   if refusal then
     return refusal
   end
@@ -40,7 +40,7 @@ local function write_part(now, expires, renew, stamp, name, part, write)
   for _, each in ipairs({ ':state', ':events' }) do
     thread.parts[#thread.parts + 1] = call('EXISTS', thread.stem .. each) == 1 and each or nil
   end
-  save_thread(thread, expires, renew, 'stamp', later(thread.stamp, stamp), 'parts', table.concat(thread.parts))
+  save_thread(thread, expires, renew, 'stamp', later(thread.timestamp, timestamp), 'parts', table.concat(thread.parts))
   return 'stored'
 end
 
@@ -49,8 +49,8 @@ local function state(now, expires, renew)
 end
 
 -- Names and values follow, those to set before those to remove, whose value is "".
-local function update_state(now, expires, renew, stamp, name)
-  return write_part(now, expires, renew, stamp, name, ':state', function(key)
+local function update_state(now, expires, renew, timestamp, name)
+  return write_part(now, expires, renew, timestamp, name, ':state', function(key)
     for i = 6, #ARGV, 2 do
       if ARGV[i + 1] == '' then
         call('HDEL', key, ARGV[i])
@@ -69,8 +69,8 @@ local function events(now, expires, renew, limit)
   return found
 end
 
-local function log_event(now, expires, renew, stamp, name, max_events, event)
-  return write_part(now, expires, renew, stamp, name, ':events', function(key)
+local function log_event(now, expires, renew, timestamp, name, max_events, event)
+  return write_part(now, expires, renew, timestamp, name, ':events', function(key)
     call('XADD', key, 'MAXLEN', max_events, '*', 'event', event)
   end)
 end

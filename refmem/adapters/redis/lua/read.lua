@@ -1,7 +1,7 @@
 -- `Threads.read`. The reply is one text, because a client takes longer to parse a list. Its lines:
 --
 --   <incarnation> <revision> <first> <last> <last id> <summary work> <continues> <has head> <to> <owed>
---   the summary, the instruction and the frame, if it has the head
+--   the summary, the instruction and the prompt prefix, if it has the head
 --   the messages up to seq <to>, less the <owed> oldest, which did not fit in a page
 
 -- Newest first, in chunks so small that none can be far over a page.

@@ -1,4 +1,4 @@
--- One record. A user's `records` hash has `[stamp, fields]` as JSON by id, `vectors` has its vector
+-- One record. A user's `records` hash has `[timestamp, fields]` as JSON by id, `vectors` has its vector
 -- if any, and `changes` has each id at the number of its latest change. An id that is in `changes`
 -- but not in `records` was dropped. Ids come escaped for JSON, so that a page is one document.
 
@@ -11,10 +11,10 @@ local function unlist_user(user)
   call('ZREM', shard_of(user) .. 'users', user:sub(-DIGEST))
 end
 
--- Ends every write of records, whose highest stamp is `stamp`.
-local function list_user(user, scope, stamp)
+-- Ends every write of records, whose highest timestamp is `timestamp`.
+local function list_user(user, scope, timestamp)
   local held = call('HMGET', user .. ':user', 'incarnation', 'stamp', 'scope')
-  call('HSET', user .. ':user', 'stamp', later(stamp, held[2]))
+  call('HSET', user .. ':user', 'stamp', later(timestamp, held[2]))
   if not held[1] then
     call('HSET', user .. ':user', 'incarnation', new_incarnation())
   end

@@ -12,7 +12,7 @@ end
 
 -- The counts say how many of each follow: tombstones, drops, and puts (id, JSON, vector). The rest
 -- are jobs (id, text).
-local function commit(scope, expected, version, unless, keep_until, stamp, tombstones, drops, puts)
+local function commit(scope, expected, version, unless, keep_until, timestamp, tombstones, drops, puts)
   local user = KEYS[1]
   if (call('HGET', user .. ':user', 'version') or '') ~= expected then
     return 0
@@ -26,7 +26,7 @@ local function commit(scope, expected, version, unless, keep_until, stamp, tombs
   end
   call('HSET', user .. ':user', 'version', version)
   for i = 10, first_drop - 1 do
-    bury(user, 'i' .. ARGV[i], 1, keep_until)
+    tombstone(user, 'i' .. ARGV[i], 1, keep_until)
   end
   for i = first_drop, first_put - 1 do
     if call('HDEL', user .. ':records', ARGV[i]) == 1 then
@@ -36,11 +36,11 @@ local function commit(scope, expected, version, unless, keep_until, stamp, tombs
     end
   end
   for i = first_put, first_job - 1, 3 do
-    if not (is_buried(user, ARGV[i]) or is_buried(user, unless)) then
+    if not (has_tombstone(user, ARGV[i]) or has_tombstone(user, unless)) then
       put_record(user, ARGV[i], ARGV[i + 1], ARGV[i + 2])
     end
   end
-  list_user(user, scope, stamp)
+  list_user(user, scope, timestamp)
   for i = first_job, #ARGV, 2 do
     queue_job(user, ARGV[i], ARGV[i + 1])
   end

@@ -3,7 +3,7 @@
 -- Eviction takes keys one at a time. The head says what else there must be, and a thread with a
 -- part missing is absent (E2). Its remains go when a new thread takes its name.
 --
--- A message is one line, `<id> <stamp> <at> <i or m> <seal> <body>`, and its seq is its position.
+-- A message is one line, `<id> <timestamp> <at> <i or m> <prefix hash> <body>`, and its seq is its position.
 
 local NEVER = math.huge
 
@@ -14,13 +14,13 @@ end
 -- Always a table, which is `alive` if the thread is whole and unexpired.
 local function open_thread(stem, now)
   local key = stem .. ':head'
-  local incarnation, revision, first, last, expires, stamp, largest, parts = unpack(call('HMGET', key,
+  local incarnation, revision, first, last, expires, timestamp, largest, parts = unpack(call('HMGET', key,
     'incarnation', 'revision', 'first', 'last', 'expires', 'stamp', 'largest', 'parts'))
   local thread = {
     stem = stem, user = user_of(stem), digest = stem:sub(-DIGEST),
     head = key, log = stem .. ':log', now = tonumber(now), alive = false,
     incarnation = incarnation, revision = revision, first = tonumber(first), last = tonumber(last),
-    expires = expires, deadline = tonumber(expires), stamp = stamp, largest = tonumber(largest),
+    expires = expires, deadline = tonumber(expires), timestamp = timestamp, largest = tonumber(largest),
     parts = {},
   }
   if not incarnation or thread.now >= thread.deadline then

@@ -2,12 +2,12 @@
 -- user holds the fence of the last erase under "user", the fence of a clear under "t" and the
 -- thread's digest, and a tombstone under "i" and an id. It has no TTL, so it is never evicted.
 
-local function bury(user, name, value, keep_until)
+local function tombstone(user, name, value, keep_until)
   call('HSET', user .. ':tombstones', name, value)
   call('ZADD', shard_of(user) .. 'litter', 'GT', keep_until, litter('b', user, name))
 end
 
-local function is_buried(user, id)
+local function has_tombstone(user, id)
   return call('HEXISTS', user .. ':tombstones', 'i' .. id) == 1
 end
 
@@ -17,7 +17,7 @@ local function fence_of(thread)
 end
 
 -- The reply to a write that is no newer than a deletion.
-local function fenced(thread, stamp)
+local function fenced(thread, timestamp)
   local fence = fence_of(thread)
-  return fence ~= '0' and tonumber(stamp) <= tonumber(fence) and 'fenced ' .. fence
+  return fence ~= '0' and tonumber(timestamp) <= tonumber(fence) and 'fenced ' .. fence
 end

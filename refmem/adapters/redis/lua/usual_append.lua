@@ -1,8 +1,8 @@
--- The shortcut for `append`: one new message, neither an instruction nor the longest, with no frame,
+-- The shortcut for `append`: one new message, neither an instruction nor the longest, with no prompt prefix,
 -- for a user with no recent deletion.
 
 if #ARGV == 11 and ARGV[10] == '' then
-  local now, expires, renew, stamp, max_messages, summarised = unpack(ARGV)
+  local now, expires, renew, timestamp, max_messages, summarised = unpack(ARGV)
   local stem, message = KEYS[1], ARGV[11]
   local add = add_of(message)
   local head = open_usual(stem, now, expires, renew, 'stamp', 'largest', add)
@@ -12,7 +12,7 @@ if #ARGV == 11 and ARGV[10] == '' then
     local seq = string.format('%d', head[3] + 1)
     local excess = call('RPUSH', stem .. ':log', message) - max_messages
     save_usual(stem, now, expires,
-      'last', seq, 'stamp', later(head[6], stamp), add, content_of(message) .. ' ' .. seq)
+      'last', seq, 'stamp', later(head[6], timestamp), add, content_of(message) .. ' ' .. seq)
     if excess > 0 then
       trim(stem, tonumber(head[2]), excess, summarised)
     end

@@ -77,7 +77,7 @@ local function jobs()
   return call('HGETALL', KEYS[1] .. ':jobs')
 end
 
-local function set_aside(limit)
+local function dead_letters(limit)
   local found = {}
   for _, shard in ipairs(KEYS) do
     local wanted = tonumber(limit) - #found / 2

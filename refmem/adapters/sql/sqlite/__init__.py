@@ -15,7 +15,7 @@ class SqliteStore(SqliteThreads, SqliteRecords, SqliteDeletions, SqliteQueue):
     blocking = True
     default_ttl_seconds: float | None = None
     may_fail_over = False
-    generation = 0
+    epoch = 0
     breaker = "closed"
 
     def __init__(self, path: str = IN_MEMORY) -> None:

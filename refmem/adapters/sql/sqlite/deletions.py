@@ -4,11 +4,11 @@ import sqlite3
 
 from refmem.adapters.sql.sqlite.database import Database, owner_of
 from refmem.adapters.sql.sqlite.queue import add_jobs, jobs_of, remove_job
-from refmem.adapters.sql.sqlite.records import bury, new_token, put_records
+from refmem.adapters.sql.sqlite.records import new_token, put_records, tombstone
 from refmem.adapters.sql.sqlite.threads import (
     LIVE,
     as_json,
-    check_generation,
+    check_epoch,
     entry_of,
     fence_of,
     find,
@@ -18,7 +18,7 @@ from refmem.adapters.sql.sqlite.threads import (
 )
 from refmem.domain.jobs import Job, outlives_erasure, summary_job_id
 from refmem.domain.scope import Scope, ThreadKey, digest
-from refmem.domain.threads.log import Entry, Ticket, Touch, episode_of
+from refmem.domain.threads.log import Entry, Expiry, WriteToken, episode_of
 from refmem.ports import Erased
 
 
@@ -26,60 +26,63 @@ class SqliteDeletions:
     _database: Database
 
     async def remove(
-        self, key: ThreadKey, message_id: str, sweep: Job, ticket: Ticket, touch: Touch
+        self, key: ThreadKey, message_id: str, sweep: Job, token: WriteToken, expiry: Expiry
     ) -> bool:
-        check_generation(ticket)
+        check_epoch(token)
         with self._database.transaction() as db:
-            thread, seq = find(db, key, touch.now), None
-            if thread and (ticket.replayed or thread["last_id"] == message_id):
+            thread, seq = find(db, key, expiry.now), None
+            if thread and (token.replayed or thread["last_id"] == message_id):
                 (seq,) = db.execute(
                     "SELECT max(seq) FROM messages WHERE thread = ? AND id = ?",
                     (thread["id"], message_id),
                 ).fetchone()
             if thread and seq:
                 _take_out(db, thread, seq)
-                renew(db, thread, touch)
-            if seq or ticket.replayed:
-                bury(db, owner_of(key.scope), [message_id, episode_of(message_id)], touch.now)
+                renew(db, thread, expiry)
+            if seq or token.replayed:
+                tombstone(db, owner_of(key.scope), [message_id, episode_of(message_id)], expiry.now)
                 add_jobs(db, [sweep])
             return seq is not None
 
-    async def clear(self, key: ThreadKey, sweep: Job, ticket: Ticket, now: float) -> int:
-        check_generation(ticket)
+    async def clear(self, key: ThreadKey, sweep: Job, token: WriteToken, now: float) -> int:
+        check_epoch(token)
         owner = owner_of(key.scope)
         with self._database.transaction() as db:
-            earlier, fence = fence_of(db, key), ticket.stamp
-            if ticket.replayed and earlier >= fence:
+            earlier, fence = fence_of(db, key), token.timestamp
+            if token.replayed and earlier >= fence:
                 return fence
             threads = db.execute(
                 "SELECT * FROM threads WHERE owner = ? AND name = ?", (owner, key.thread)
             ).fetchall()
-            if not ticket.replayed:
+            if not token.replayed:
                 fence = max(fence, earlier, *(thread["stamp"] for thread in threads))
             for thread in threads:
                 _clear_through(db, thread, fence)
-            bury(db, owner, [digest(key.thread)], now, fence)
+            tombstone(db, owner, [digest(key.thread)], now, fence)
             remove_job(db, owner, summary_job_id(key.thread))
-            add_jobs(db, [sweep._replace(stamp=fence)])
+            add_jobs(db, [sweep._replace(timestamp=fence)])
             return fence
 
-    async def erase(self, scope: Scope, purge: Job, ticket: Ticket, now: float) -> Erased:
-        check_generation(ticket)
+    async def erase(self, scope: Scope, purge: Job, token: WriteToken, now: float) -> Erased:
+        check_epoch(token)
         owner = owner_of(scope)
         with self._database.transaction() as db:
 
             def number(sql: str, *arguments: float) -> int:
                 return int(db.execute(sql, (owner, *arguments)).fetchone()[0] or 0)
 
-            earlier, fence = number("SELECT max(fence) FROM users WHERE owner = ?"), ticket.stamp
-            if ticket.replayed and earlier >= fence:
+            earlier, fence = number("SELECT max(fence) FROM users WHERE owner = ?"), token.timestamp
+            if token.replayed and earlier >= fence:
                 return Erased(fence, 0)
             threads = db.execute("SELECT * FROM threads WHERE owner = ?", (owner,)).fetchall()
             jobs = [job for job in jobs_of(db, owner) if not outlives_erasure(job)]
-            if not ticket.replayed:
-                stamps = [*(thread["stamp"] for thread in threads), *(job.stamp for job in jobs)]
+            if not token.replayed:
+                timestamps = [
+                    *(thread["stamp"] for thread in threads),
+                    *(job.timestamp for job in jobs),
+                ]
                 newest = number("SELECT max(stamp) FROM records WHERE owner = ?")
-                fence = max(fence, earlier, newest, *stamps)
+                fence = max(fence, earlier, newest, *timestamps)
 
             count_threads = f"SELECT count(*) FROM threads WHERE owner = ? AND {LIVE}"
             records = "FROM records WHERE owner = ? AND stamp <= ?"
@@ -88,7 +91,7 @@ class SqliteDeletions:
                 _clear_through(db, thread, fence)
             db.execute(f"DELETE {records}", (owner, fence))
             for job in jobs:
-                if job.stamp <= fence:
+                if job.timestamp <= fence:
                     remove_job(db, owner, job.id)
 
             put_records(db, scope, [])
@@ -98,7 +101,7 @@ class SqliteDeletions:
                 " scope = CASE WHEN ? THEN scope END WHERE owner = ?",
                 (new_token(), new_token(), fence, spared, owner),
             )
-            add_jobs(db, [purge._replace(stamp=fence)])
+            add_jobs(db, [purge._replace(timestamp=fence)])
             return Erased(fence, removed - number(count_threads, now))
 
 

@@ -37,7 +37,7 @@ class SqliteQueue:
             )
         return _job(row)._replace(attempts=row["attempts"] + 1)
 
-    async def finish(self, job: Job, generation: int | None = None) -> None:
+    async def finish(self, job: Job, epoch: int | None = None) -> None:
         with self._database.transaction() as db:
             remove_job(db, owner_of(job.scope), job.id)
         if job.kind == "purge" and not job.ids:  # its row was the last to name the erased user
@@ -56,7 +56,7 @@ class SqliteQueue:
         with self._database.transaction(write=False) as db:
             return jobs_of(db, owner_of(scope))
 
-    async def set_aside(self, limit: int) -> list[Job]:
+    async def dead_letters(self, limit: int) -> list[Job]:
         with self._database.transaction(write=False) as db:
             rows = db.execute("SELECT * FROM jobs WHERE free_at IS NULL LIMIT ?", (limit,))
             return list(map(_job, rows))
@@ -64,7 +64,16 @@ class SqliteQueue:
 
 def add_jobs(db: sqlite3.Connection, jobs: Iterable[Job]) -> None:
     for job in jobs:
-        body = [job.kind, job.scope, job.stamp, job.thread, job.ids, job.used, job.budget, job.room]
+        body = [
+            job.kind,
+            job.scope,
+            job.timestamp,
+            job.thread,
+            job.ids,
+            job.used,
+            job.budget,
+            job.room,
+        ]
         db.execute(
             "INSERT INTO jobs (owner, id, due_at, free_at, attempts, body)"
             " VALUES (?, ?, ?, ?, ?, ?)"
@@ -110,11 +119,11 @@ def _alive(pid: int) -> bool:
 
 
 def _job(row: sqlite3.Row) -> Job:
-    kind, scope, stamp, thread, ids, used, budget, room = json.loads(row["body"])
+    kind, scope, timestamp, thread, ids, used, budget, room = json.loads(row["body"])
     return Job(
-        *(row["id"], kind, Scope(*scope), stamp, row["due_at"]),
+        *(row["id"], kind, Scope(*scope), timestamp, row["due_at"]),
         *(thread, tuple(ids), tuple(used), budget, room),
         attempts=row["attempts"],
         error=row["error"],
-        set_aside=row["free_at"] is None,
+        dead_letter=row["free_at"] is None,
     )

@@ -34,7 +34,11 @@ class SqliteRecords:
         return Changes(
             Position(incarnation, rows[-1]["change"] if more else user["change"]),
             reset,
-            [decode_record(*row[:2], json.loads(row[2]), row[3]) for row in rows if row["body"]],
+            [
+                decode_record(row[0], row[1], json.loads(row[2]), row[3])
+                for row in rows
+                if row["body"]
+            ],
             [row["id"] for row in rows if not row["body"]],
             more,
             user["version"],
@@ -42,16 +46,16 @@ class SqliteRecords:
         )
 
     async def commit(
-        self, scope: Scope, change: Change, now: float, generation: int | None = None
+        self, scope: Scope, change: Change, now: float, epoch: int | None = None
     ) -> bool:
         owner = owner_of(scope)
         with self._database.transaction() as db:
             user = db.execute("SELECT version FROM users WHERE owner = ?", (owner,)).fetchone()
             if (user["version"] if user else "") != change.expected:
                 return False
-            bury(db, owner, change.tombstones, now)
-            put = () if is_buried(db, owner, change.unless_buried) else change.put
-            put_records(db, scope, [r for r in put if not is_buried(db, owner, r.id)])
+            tombstone(db, owner, change.tombstones, now)
+            put = () if has_tombstone(db, owner, change.unless_tombstoned) else change.put
+            put_records(db, scope, [r for r in put if not has_tombstone(db, owner, r.id)])
             for id in change.drop:
                 db.execute(
                     "UPDATE records SET body = NULL, vector = NULL, change = ?, kept_until = ?"
@@ -89,7 +93,14 @@ def put_records(db: sqlite3.Connection, scope: Scope, records: Iterable[StoredRe
     for each in records:
         db.execute(
             "REPLACE INTO records (owner, id, change, stamp, body, vector) VALUES (?,?,?,?,?,?)",
-            (owner, each.id, _next_change(db, owner), each.stamp, encode_record(each), each.vector),
+            (
+                owner,
+                each.id,
+                _next_change(db, owner),
+                each.timestamp,
+                encode_record(each),
+                each.vector,
+            ),
         )
 
 
@@ -100,16 +111,16 @@ def holds_record(db: sqlite3.Connection, owner: str, id: str) -> bool:
     return found.fetchone() is not None
 
 
-def bury(
-    db: sqlite3.Connection, owner: str, ids: Iterable[str], now: float, stamp: int = 0
+def tombstone(
+    db: sqlite3.Connection, owner: str, ids: Iterable[str], now: float, timestamp: int = 0
 ) -> None:
     db.executemany(
         "REPLACE INTO tombstones VALUES (?, ?, ?, ?)",
-        [(owner, id, stamp, now + TOMBSTONE_SECONDS) for id in ids],
+        [(owner, id, timestamp, now + TOMBSTONE_SECONDS) for id in ids],
     )
 
 
-def is_buried(db: sqlite3.Connection, owner: str, id: str) -> bool:
+def has_tombstone(db: sqlite3.Connection, owner: str, id: str) -> bool:
     found = db.execute("SELECT 1 FROM tombstones WHERE owner = ? AND id = ?", (owner, id))
     return found.fetchone() is not None
 

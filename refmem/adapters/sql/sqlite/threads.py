@@ -7,23 +7,23 @@ from typing import Any
 
 from refmem.adapters.sql.sqlite.database import Database, owner_of
 from refmem.adapters.sql.sqlite.queue import add_jobs, summary_work
-from refmem.adapters.sql.sqlite.records import holds_record, is_buried, new_token, put_records
+from refmem.adapters.sql.sqlite.records import has_tombstone, holds_record, new_token, put_records
 from refmem.domain.scope import Scope, ThreadKey, digest
 from refmem.domain.threads.log import (
     Appended,
     Batch,
     Cursor,
     Entry,
+    Expiry,
     Head,
     Summary,
     Tail,
-    Ticket,
-    Touch,
+    WriteToken,
     add_of,
     content_of,
     episode_of,
 )
-from refmem.ports import Fenced, NewPrimary
+from refmem.ports import FailedOver, Fenced
 
 LIVE = "(expires_at IS NULL OR expires_at > ?)"
 DROPPED = "dropped"  # the setting that counts what the log's bound took unsummarised
@@ -32,31 +32,35 @@ DROPPED = "dropped"  # the setting that counts what the log's bound took unsumma
 class SqliteThreads:
     _database: Database
 
-    async def append(self, key: ThreadKey, batch: Batch, ticket: Ticket, touch: Touch) -> Appended:
+    async def append(
+        self, key: ThreadKey, batch: Batch, token: WriteToken, expiry: Expiry
+    ) -> Appended:
         owner, first_id = owner_of(key.scope), batch.entries[0].id
         with self._database.transaction() as db:
-            _check(db, key, ticket)
-            thread = find(db, key, touch.now)
+            _check(db, key, token)
+            thread = find(db, key, expiry.now)
             held = thread and _last_of_add(db, thread["id"], add_of(first_id))
             if thread and held and content_of(held["id"]) != content_of(first_id):
                 return Appended("conflict", held["seq"], thread["incarnation"])
-            entries = [] if held else [e for e in batch.entries if not is_buried(db, owner, e.id)]
+            entries = (
+                [] if held else [e for e in batch.entries if not has_tombstone(db, owner, e.id)]
+            )
             if not entries:
                 if thread is None:
                     return Appended("duplicate", 0, "")
-                renew(db, thread, touch)
+                renew(db, thread, expiry)
                 seq = held["seq"] if held else thread["last_seq"]
                 return Appended("duplicate", seq, thread["incarnation"])
 
-            thread = _for_writing(db, key, thread, ticket, touch, batch.first_seq)
+            thread = _for_writing(db, key, thread, token, expiry, batch.first_seq)
             entries = [e._replace(seq=seq) for seq, e in enumerate(entries, thread["last_seq"] + 1)]
-            _extend(db, thread, entries, batch, ticket.stamp)
+            _extend(db, thread, entries, batch, token.timestamp)
             seqs = {episode_of(entry.id): entry.seq for entry in entries}
             if episodes := [
-                each._replace(seq=seqs[each.id], stamp=ticket.stamp)
+                each._replace(seq=seqs[each.id], timestamp=token.timestamp)
                 for each in batch.episodes
                 if each.id in seqs
-                and not (is_buried(db, owner, each.id) or holds_record(db, owner, each.id))
+                and not (has_tombstone(db, owner, each.id) or holds_record(db, owner, each.id))
             ]:
                 put_records(db, key.scope, episodes)
             add_jobs(db, batch.jobs)
@@ -66,13 +70,13 @@ class SqliteThreads:
     async def read(
         self,
         key: ThreadKey,
-        touch: Touch,
+        expiry: Expiry,
         limit: int,
         after: Cursor | None = None,
         before_seq: int | None = None,
     ) -> Tail | None:
-        with self._database.transaction(write=touch.renew) as db:
-            if (thread := _visit(db, key, touch)) is None:
+        with self._database.transaction(write=expiry.renew) as db:
+            if (thread := _visit(db, key, expiry)) is None:
                 return None
             cursor = Cursor(
                 *(thread[n] for n in ("incarnation", "revision", "last_seq", "last_id"))
@@ -100,7 +104,7 @@ class SqliteThreads:
         previous_id: str,
         summary: Summary,
         now: float,
-        generation: int | None = None,
+        epoch: int | None = None,
     ) -> bool:
         with self._database.transaction() as db:
             thread = find(db, key, now)
@@ -115,23 +119,23 @@ class SqliteThreads:
             update(db, thread, summary=as_json(summary), revision=thread["revision"] + 1)
             return True
 
-    async def state(self, key: ThreadKey, touch: Touch) -> dict[str, str]:
-        with self._database.transaction(write=touch.renew) as db:
-            thread = _visit(db, key, touch)
+    async def state(self, key: ThreadKey, expiry: Expiry) -> dict[str, str]:
+        with self._database.transaction(write=expiry.renew) as db:
+            thread = _visit(db, key, expiry)
         return dict(json.loads(thread["state"])) if thread else {}
 
     async def update_state(
-        self, key: ThreadKey, changes: Mapping[str, str | None], ticket: Ticket, touch: Touch
+        self, key: ThreadKey, changes: Mapping[str, str | None], token: WriteToken, expiry: Expiry
     ) -> None:
         with self._database.transaction() as db:
-            _check(db, key, ticket)
-            thread = _for_writing(db, key, find(db, key, touch.now), ticket, touch)
+            _check(db, key, token)
+            thread = _for_writing(db, key, find(db, key, expiry.now), token, expiry)
             state = json.loads(thread["state"]) | dict(changes)
             update(db, thread, state=as_json({n: v for n, v in state.items() if v is not None}))
 
-    async def events(self, key: ThreadKey, limit: int, touch: Touch) -> list[str]:
-        with self._database.transaction(write=touch.renew) as db:
-            if (thread := _visit(db, key, touch)) is None:
+    async def events(self, key: ThreadKey, limit: int, expiry: Expiry) -> list[str]:
+        with self._database.transaction(write=expiry.renew) as db:
+            if (thread := _visit(db, key, expiry)) is None:
                 return []
             rows = db.execute(
                 "SELECT body FROM events WHERE thread = ? ORDER BY id DESC LIMIT ?",
@@ -140,11 +144,11 @@ class SqliteThreads:
             return [row["body"] for row in rows][::-1]
 
     async def log_event(
-        self, key: ThreadKey, event: str, max_events: int, ticket: Ticket, touch: Touch
+        self, key: ThreadKey, event: str, max_events: int, token: WriteToken, expiry: Expiry
     ) -> None:
         with self._database.transaction() as db:
-            _check(db, key, ticket)
-            thread = _for_writing(db, key, find(db, key, touch.now), ticket, touch)
+            _check(db, key, token)
+            thread = _for_writing(db, key, find(db, key, expiry.now), token, expiry)
             db.execute("INSERT INTO events (thread, body) VALUES (?, ?)", (thread["id"], event))
             db.execute(
                 "DELETE FROM events WHERE id IN"
@@ -173,9 +177,9 @@ def update(db: sqlite3.Connection, thread: sqlite3.Row, **columns: Any) -> None:
     db.execute(f"UPDATE threads SET {assignments} WHERE id = ?", (*columns.values(), thread["id"]))
 
 
-def renew(db: sqlite3.Connection, thread: sqlite3.Row, touch: Touch) -> None:
-    if touch.renew and _expiry(touch) != thread["expires_at"]:
-        update(db, thread, expires_at=_expiry(touch))
+def renew(db: sqlite3.Connection, thread: sqlite3.Row, expiry: Expiry) -> None:
+    if expiry.renew and _expiry(expiry) != thread["expires_at"]:
+        update(db, thread, expires_at=_expiry(expiry))
 
 
 def fence_of(db: sqlite3.Connection, key: ThreadKey) -> int:
@@ -188,9 +192,9 @@ def fence_of(db: sqlite3.Connection, key: ThreadKey) -> int:
     return int(fence)
 
 
-def check_generation(ticket: Ticket) -> None:
-    if ticket.generation:  # a file never fails over
-        raise NewPrimary
+def check_epoch(token: WriteToken) -> None:
+    if token.epoch:  # a file never fails over
+        raise FailedOver
 
 
 def head_of(thread: sqlite3.Row) -> Head:
@@ -212,19 +216,19 @@ def as_json(value: object) -> str | None:
     return None if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def _check(db: sqlite3.Connection, key: ThreadKey, ticket: Ticket) -> None:
-    check_generation(ticket)
-    if ticket.stamp <= (fence := fence_of(db, key)):
+def _check(db: sqlite3.Connection, key: ThreadKey, token: WriteToken) -> None:
+    check_epoch(token)
+    if token.timestamp <= (fence := fence_of(db, key)):
         raise Fenced(fence)
 
 
-def _expiry(touch: Touch) -> float | None:
-    return None if touch.ttl_seconds is None else touch.now + touch.ttl_seconds
+def _expiry(expiry: Expiry) -> float | None:
+    return None if expiry.ttl_seconds is None else expiry.now + expiry.ttl_seconds
 
 
-def _visit(db: sqlite3.Connection, key: ThreadKey, touch: Touch) -> sqlite3.Row | None:
-    if thread := find(db, key, touch.now):
-        renew(db, thread, touch)
+def _visit(db: sqlite3.Connection, key: ThreadKey, expiry: Expiry) -> sqlite3.Row | None:
+    if thread := find(db, key, expiry.now):
+        renew(db, thread, expiry)
     return thread
 
 
@@ -232,20 +236,20 @@ def _for_writing(
     db: sqlite3.Connection,
     key: ThreadKey,
     thread: sqlite3.Row | None,
-    ticket: Ticket,
-    touch: Touch,
+    token: WriteToken,
+    expiry: Expiry,
     first_seq: int = 1,
 ) -> sqlite3.Row:
     if thread:
-        renew(db, thread, touch)
-        update(db, thread, stamp=max(thread["stamp"], ticket.stamp))
+        renew(db, thread, expiry)
+        update(db, thread, stamp=max(thread["stamp"], token.timestamp))
         return thread
     made = db.execute(  # REPLACE clears away an expired thread of the same name
         "REPLACE INTO threads (owner, name, incarnation, first_seq, last_seq, stamp, expires_at)"
         " VALUES (?, ?, ?, ?, ?, ?, ?)",
         (
             *(owner_of(key.scope), key.thread, new_token()),
-            *(first_seq, first_seq - 1, ticket.stamp, _expiry(touch)),
+            *(first_seq, first_seq - 1, token.timestamp, _expiry(expiry)),
         ),
     )
     row: sqlite3.Row = db.execute("SELECT * FROM threads WHERE id = ?", [made.lastrowid]).fetchone()
@@ -253,17 +257,23 @@ def _for_writing(
 
 
 def _extend(
-    db: sqlite3.Connection, thread: sqlite3.Row, entries: list[Entry], batch: Batch, stamp: int
+    db: sqlite3.Connection, thread: sqlite3.Row, entries: list[Entry], batch: Batch, timestamp: int
 ) -> None:
     db.executemany(
         "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        [(thread["id"], e.seq, e.id, stamp, e.at, e.instruction, e.seal, e.body) for e in entries],
+        [
+            (thread["id"], e.seq, e.id, timestamp, e.at, e.instruction, e.prefix_hash, e.body)
+            for e in entries
+        ],
     )
     first_seq = max(thread["first_seq"], entries[-1].seq - batch.max_messages + 1)
     update(db, thread, first_seq=first_seq, last_seq=entries[-1].seq, last_id=entries[-1].id)
 
-    framed = batch.frame is not None and batch.framed_in in ("", thread["incarnation"])
-    head: dict[str, Any] = {"frame": batch.frame} if framed else {}
+    continued = batch.prompt_prefix is not None and batch.prefix_incarnation in (
+        "",
+        thread["incarnation"],
+    )
+    head: dict[str, Any] = {"frame": batch.prompt_prefix} if continued else {}
     if instructions := [entry for entry in entries if entry.instruction]:
         head["instruction"] = as_json(instructions[-1])
     if head:
