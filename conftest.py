@@ -5,10 +5,16 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from properties.fresh import REPLAY
+
 _UNTIMED = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
 settings.register_profile("quick", max_examples=100, derandomize=True, database=None, **_UNTIMED)
 settings.register_profile("deep", max_examples=5000, derandomize=False, **_UNTIMED)
 settings.load_profile("quick")  # `pytest --hypothesis-profile deep` replaces it
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.write_line(REPLAY)
 
 
 def _forbid_skip(report):

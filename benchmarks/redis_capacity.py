@@ -19,7 +19,9 @@ from refmem.adapters.redis import open_store
 from refmem.api.drivers import step
 from refmem.domain.records import EPISODE, StoredRecord
 from refmem.domain.scope import Scope, digest
-from refmem.ports import Change, Position
+from refmem.domain.store.changes import Position, ReadChanges
+from refmem.domain.store.commit import CommitRecords, Edit
+from refmem.domain.store.fences import WriteToken
 
 FACTS = "My name is Dana Reyes. I live in Lisbon. I'm allergic to peanuts."
 DIMENSION = 384
@@ -42,7 +44,7 @@ def sample_records(url: str, chats: list[list[Message]]) -> list[list[StoredReco
         memory.flush()
     store = open_store(url, blocking=True)
     scopes = [Scope("default", str(n)) for n in range(len(chats))]
-    found = [step(store.changes(scope, Position(), 10**6)).put for scope in scopes]
+    found = [step(store.read(ReadChanges(scope, Position(), 10**6), 0)).put for scope in scopes]
     step(store.close())
     return [[record for record in records if record.text != FACTS] for records in found]
 
@@ -72,8 +74,9 @@ def measure(server: servers.Server, users: int, chats: list[list[Message]]) -> B
         before, count = used_bytes(), 0
         for n in range(users):
             put = [each._replace(vector=vector) for each in sample[n % len(sample)] if wanted(each)]
-            change = Change(versions[n], digest(versions[n]), put)
-            if not step(store.commit(Scope("default", f"user-{n}"), change, 0.0)):
+            scope = Scope("default", f"user-{n}")
+            change = CommitRecords(scope, 0.0, versions[n], digest(versions[n]), Edit(put))
+            if not step(store.write(change, WriteToken(0))):
                 raise SystemExit("a commit was refused")
             versions[n], count = change.version, count + len(put)
         return (used_bytes() - before) / count

@@ -4,68 +4,86 @@ They show that the simulator can fail: it must catch each one, on its rule, with
 Mistakes that need no race are in properties/mutants, and the conformance suite catches those.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+from chaos.points import points_of
 from chaos.simulator.world import Parts
 from fakes import FakeRedis
 from refmem.domain.errors import Unavailable
 from refmem.domain.jobs import Job
 from refmem.domain.scope import Scope, ThreadKey
+from refmem.domain.store.append import Append
+from refmem.domain.store.changes import Changes
+from refmem.domain.store.commit import CommitRecords
+from refmem.domain.store.erase import Erase
+from refmem.domain.store.expiry import Expiry, live_thread
+from refmem.domain.store.fences import WriteToken
+from refmem.domain.store.pop import Pop
+from refmem.domain.store.queue import Enqueue
+from refmem.domain.store.reading import ReadLog, ReadTurn, id_at
+from refmem.domain.store.rows import NOTHING, Decision, Effects, Lookups
+from refmem.domain.store.state import ReadState
+from refmem.domain.store.summary import CommitSummary
 from refmem.domain.summary.folding import SUMMARY_SCHEMA
-from refmem.domain.threads.log import Appended, Batch, Expiry, Summary, Tail, WriteToken
-from refmem.ports import Change, Erased
-from refmem.services.cache import Cache, Key
-from refmem.services.engine import Engine
-from refmem.services.outbox import Outbox, Write
+from refmem.ports.store import FailedOver
+from refmem.services.assembly import Ports, Services
+from refmem.services.store.cache import Cache, Key, Slot
+from refmem.services.store.last_context import LastContext, LastContexts
+from refmem.services.store.outbox import Outbox, Write
 
 # Stores that lack a guard
 
 
-class SummaryWithoutCas(FakeRedis):
+class Altered(FakeRedis):
+    """A method that is named after a point takes the place of that command."""
+
+    async def write(self, command: Any, token: WriteToken) -> Any:
+        (point,) = points_of("write", [command])
+        return await getattr(self, point, self.soundly)(command, token)
+
+    async def soundly(self, command: Any, token: WriteToken) -> Any:
+        return await super().write(command, token)
+
+
+class SummaryWithoutCas(Altered):
     """A summary is stored whatever has become of its thread."""
 
-    async def commit_summary(
-        self,
-        key: ThreadKey,
-        incarnation: str,
-        previous_id: str,
-        summary: Summary,
-        now: float,
-        epoch: int | None = None,
-    ) -> bool:
-        with self._command(epoch) as data:
-            if thread := data.peek(key.scope).thread(key.thread, now):
-                thread.set_head(thread.head._replace(summary=summary))
-            return thread is not None
+    async def commit_summary(self, command: CommitSummary, token: WriteToken) -> bool:
+        def blindly(found: Lookups) -> Decision[bool]:
+            if not (thread := live_thread(found, command.thread, command.now)):
+                return False, NOTHING
+            thread = thread.with_head(thread.head._replace(summary=command.summary))
+            return True, Effects(put_threads=[(thread, ())])
+
+        return self.run(command.scope, blindly, token.epoch)
 
 
-class RecordsWithoutCas(FakeRedis):
+class RecordsWithoutCas(Altered):
     """An edit of the records is applied although they have changed since it was planned."""
 
-    async def commit(
-        self, scope: Scope, change: Change, now: float, epoch: int | None = None
-    ) -> bool:
-        current = self.data.peek(scope).version
-        return await super().commit(scope, change._replace(expected=current), now, epoch)
+    async def commit_records(self, command: CommitRecords, token: WriteToken) -> Any:
+        current = self.data.peek(command.scope).row.version
+        return await self.soundly(command._replace(expected=current), token)
 
 
-class EraseWithoutFence(FakeRedis):
+class EraseWithoutFence(Altered):
     """An erase deletes what is there, and leaves nothing to stop a write that comes late."""
 
-    async def erase(self, scope: Scope, purge: Job, token: WriteToken, now: float) -> Erased:
-        erased = await super().erase(scope, purge, token, now)
-        self.data.user(scope).fence = 0
+    async def erase(self, command: Erase, token: WriteToken) -> Any:
+        erased, user = await self.soundly(command, token), self.data.user(command.scope)
+        user.row = user.row._replace(fence=0)
         return erased
 
 
-class PopWithoutTombstone(FakeRedis):
+class PopWithoutTombstone(Altered):
     """Nothing marks a popped message, so a retry of its add brings it back."""
 
-    async def remove(self, key: ThreadKey, *args: Any) -> bool:
-        removed = await super().remove(key, *args)
-        self.data.peek(key.scope).tombstones.clear()
+    async def pop(self, command: Pop, token: WriteToken) -> Any:
+        removed, user = await self.soundly(command, token), self.data.peek(command.scope)
+        user.tombstones = {id: held for id, held in user.tombstones.items() if held[0]}  # fences
         return removed
 
 
@@ -74,22 +92,23 @@ class JobGoneOnceClaimed(FakeRedis):
 
     async def claim(self, now: float, lease_seconds: float) -> Job | None:
         if job := await super().claim(now, lease_seconds):
-            await self.finish(job)
+            await self.finish(job, self.epoch)
         return job
 
     async def fail(self, job: Job, error: str, retry_at: float | None) -> None:
-        await self.enqueue(job._replace(due_at=retry_at or job.due_at + 600))
+        again = job._replace(due_at=retry_at or job.due_at + 600)
+        await self.write(Enqueue(job.scope, again), WriteToken(0, self.epoch))
 
 
 class EvictionByKey(FakeRedis):
     """A thread's parts are separate keys, so eviction takes its state and leaves its log."""
 
     def evict(self, count: int = 1) -> list[ThreadKey]:
-        before = {scope: dict(user.threads) for scope, user in self.data.users.items()}
+        before = {scope: dict(user.by_name) for scope, user in self.data.users.items()}
         evicted = super().evict(count)
         for scope, name in evicted:
-            thread = self.data.users[scope].threads[name] = before[scope][name]
-            thread.state = {}
+            thread = self.data.users[scope].by_name[name] = before[scope][name]
+            thread.row = thread.row._replace(state="{}")
         return evicted
 
 
@@ -105,17 +124,28 @@ class UnlockByAnyone(FakeRedis):
 
 
 class Between:
-    """Stands between the services and a port, and passes on whatever it does not define."""
+    """Stands between the services and a port, and passes on whatever it does not define.
+
+    A method that is named after a point takes the place of that query or command.
+    """
 
     port = "store"
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine, self.real = engine, getattr(engine, self.port)
+    def __init__(self, ports: Ports) -> None:
+        self.ports, self.real = ports, getattr(ports, self.port)
         if self.real:
-            setattr(engine, self.port, self)
+            setattr(ports, self.port, self)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.real, name)
+        if name not in ("read", "write"):
+            return getattr(self.real, name)
+
+        def call(*arguments: Any) -> Any:
+            point = points_of(name, arguments)[0]
+            own = getattr(self, point) if hasattr(type(self), point) else None
+            return (own or getattr(self.real, name))(*arguments)
+
+        return call
 
 
 class RetryUnderNewId(Between):
@@ -123,13 +153,13 @@ class RetryUnderNewId(Between):
 
     tried: frozenset[int] = frozenset()  # the timestamps of writes
 
-    async def append(self, key: ThreadKey, batch: Batch, token: WriteToken, expiry: Expiry) -> Any:
+    async def append(self, command: Append, token: WriteToken) -> Any:
         if token.timestamp in self.tried and not token.replayed:
-            name = self.engine.runtime.token()
-            entries = (e._replace(id=f"{name}.{n}") for n, e in enumerate(batch.entries))
-            batch = batch._replace(entries=tuple(entries))
+            name = self.ports.runtime.token()
+            entries = (e._replace(id=f"{name}.{n}") for n, e in enumerate(command.entries))
+            command = command._replace(entries=tuple(entries))
         self.tried |= {token.timestamp}
-        return await self.real.append(key, batch, token, expiry)
+        return await self.real.write(command, token)
 
 
 class NoReplayAfterFailover(Between):
@@ -141,59 +171,62 @@ class NoReplayAfterFailover(Between):
 class OutageShownAsEmpty(Between):
     """A read that fails is returned as "no such conversation"."""
 
-    async def read(self, *args: Any, **keywords: Any) -> Any:
+    async def read_log(self, query: ReadLog | ReadTurn, epoch: int) -> Any:
         try:
-            return await self.real.read(*args, **keywords)
+            return await self.real.read(query, epoch)
+        except FailedOver:
+            raise
         except Unavailable:
-            return None
+            if isinstance(query, ReadLog):
+                return None
+            return None, Changes(query.changes.after, False, [], [], False, "", 0)
 
 
 class ReadModifyWrite(Between):
     """An add reads the log and then writes it back, longer, over whatever came between."""
 
-    async def append(self, key: ThreadKey, batch: Batch, token: WriteToken, expiry: Expiry) -> Any:
-        read: Tail | None = await self.real.read(key, expiry, 1)
-        keep = read.cursor.seq if read else 0
-        return await self.real.append_after(key, keep, batch, token, expiry)
+    async def append(self, command: Append, token: WriteToken) -> Any:
+        read = await self.real.read(ReadLog(*command[:3], limit=1), token.epoch)
+        return await self.real.write(AppendAfter(command, read.cursor.seq if read else 0), token)
 
 
-class _Overwritable(FakeRedis):
-    async def append_after(self, key: ThreadKey, keep: int, *args: Any) -> Appended:
-        with self._command() as data:
-            if thread := data.peek(key.scope).threads.get(key.thread):
-                thread.set_log(thread.log[:keep])
-        return await self.append(key, *args)
+class AppendAfter:
+    def __init__(self, command: Append, keep: int) -> None:
+        self.command, self.keep = command, keep
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.command, name)
+
+    def decide(self, found: Any, token: WriteToken) -> Any:
+        if (thread := found.thread(self.thread)) and thread.last_seq > self.keep:
+            cut = thread._replace(last_seq=self.keep, last_id=id_at(found, thread, self.keep))
+            found.apply(Effects(put_threads=[(cut, ())]))
+        return self.command.decide(found, token)
+
+
+class Expire(ReadState):
+    def decide(self, found: Lookups, token: WriteToken | None = None) -> Any:
+        return super().decide(found)  # which renews the thread
 
 
 class SeparateExpire(Between):
     """An add is one call and its TTL another."""
 
-    async def append(self, key: ThreadKey, batch: Batch, token: WriteToken, expiry: Expiry) -> Any:
-        placed = await self.real.append(key, batch, token, Expiry(expiry.now, renew=False))
-        await self.real.expire(key, expiry)
+    async def append(self, command: Append, token: WriteToken) -> Any:
+        lasting = command._replace(expiry=Expiry(command.expiry.now, renew=False))
+        placed = await self.real.write(lasting, token)
+        await self.real.write(Expire(*command[:3]), token)
         return placed
-
-
-class _WithExpire(FakeRedis):
-    async def expire(self, key: ThreadKey, expiry: Expiry) -> None:
-        await self.state(key, expiry)  # which renews the thread
 
 
 class JobQueuedSeparately(Between):
     """A message is stored by one call, and the work that it causes is queued by the next."""
 
-    async def append(self, key: ThreadKey, batch: Batch, token: WriteToken, expiry: Expiry) -> Any:
-        placed = await self.real.append(key, batch._replace(jobs=()), token, expiry)
-        for job in batch.jobs if placed.outcome == "stored" else ():
-            await self.real.enqueue(job)
+    async def append(self, command: Append, token: WriteToken) -> Any:
+        placed = await self.real.write(command._replace(jobs=()), token)
+        for job in command.jobs if placed.outcome == "stored" else ():
+            await self.real.write(Enqueue(job.scope, job), token)
         return placed
-
-
-class NoPromptPrefix(Between):
-    """Each context of a tool loop is built afresh, so what a worker has learnt meanwhile shows."""
-
-    async def append(self, key: ThreadKey, batch: Batch, token: WriteToken, expiry: Expiry) -> Any:
-        return await self.real.append(key, batch._replace(prompt_prefix=None), token, expiry)
 
 
 class IndexErrorsIgnored(Between):
@@ -231,23 +264,26 @@ class NewestFirst(Outbox):
     """The buffer is a stack, so it is delivered backwards."""
 
     def first(self, scope: Scope) -> Write | None:
-        return self._owed[scope][-1] if scope in self._owed else None
+        return self._pending[scope][-1] if scope in self._pending else None
 
 
 class CacheByThreadId(Cache):
     """Copies are kept by thread id alone. The store corrects that, until it is down."""
 
     def get(self, key: Key) -> Any:
-        alike = (held for held in reversed(self._copies) if held[1] == key[1])
-        return super().get(key if key[1] is None else next(alike, key))
+        alike = (
+            held
+            for held, slot in reversed(self._slots.items())
+            if slot.value and held[1:] == key[1:]
+        )
+        return super().get(next(alike, key) if key[1] == "thread" else key)
 
 
-def _newest_first(engine: Engine) -> None:
-    engine.outbox = NewestFirst(engine.limits, engine.runtime.mutex())
+class NoPromptPrefix(LastContexts):
+    """Each context of a tool loop is built afresh, so what a worker has learnt meanwhile shows."""
 
-
-def _cache_by_thread_id(engine: Engine) -> None:
-    engine.cache = CacheByThreadId(engine.limits.cache_bytes, engine.runtime.mutex())
+    def keep(self, begun: Slot[LastContext], last: LastContext) -> None:
+        super().keep(begun, last._replace(built=None))
 
 
 class Mutant(NamedTuple):
@@ -260,31 +296,34 @@ def _store(rule: str, redis: type[FakeRedis]) -> Mutant:
     return Mutant(rule, redis.__doc__ or "", Parts(redis))
 
 
-def _client(rule: str, client: type[Between], redis: type[FakeRedis] = FakeRedis) -> Mutant:
-    return Mutant(rule, client.__doc__ or "", Parts(redis, client))
+def _client(rule: str, client: type[Between]) -> Mutant:
+    return Mutant(rule, client.__doc__ or "", Parts(rewire=client))
 
 
-def _process(rule: str, part: type, rewire: Callable[[Engine], None]) -> Mutant:
-    return Mutant(rule, part.__doc__ or "", Parts(rewire=rewire))
+def _process(rule: str, part: type, path: str) -> Mutant:
+    def tamper(services: Services) -> None:
+        attrgetter(path)(services).__class__ = part  # Many services share that one object.
+
+    return Mutant(rule, part.__doc__ or "", Parts(tamper=tamper))
 
 
 MUTANTS = {
-    "cache-by-thread-id": _process("I2", CacheByThreadId, _cache_by_thread_id),
-    "read-modify-write": _client("L1", ReadModifyWrite, _Overwritable),
+    "cache-by-thread-id": _process("I2", CacheByThreadId, "cache"),
+    "read-modify-write": _client("L1", ReadModifyWrite),
     "retry-under-new-id": _client("L2", RetryUnderNewId),
-    "tool-loop-without-frame": _client("C6", NoPromptPrefix),
+    "tool-loop-without-frame": _process("C6", NoPromptPrefix, "contexts.last_contexts"),
     "summary-without-cas": _store("S3", SummaryWithoutCas),
     "job-queued-separately": _client("M1", JobQueuedSeparately),
     "job-gone-once-claimed": _store("M1", JobGoneOnceClaimed),
     "failure-taken-for-no-facts": _client("M1", FailureTakenForNoFacts),
     "records-without-cas": _store("M2", RecordsWithoutCas),
-    "separate-expire": _client("E1", SeparateExpire, _WithExpire),
+    "separate-expire": _client("E1", SeparateExpire),
     "eviction-by-key": _store("E2", EvictionByKey),
     "erase-without-fence": _store("E3", EraseWithoutFence),
     "index-errors-ignored": _client("E3", IndexErrorsIgnored),
     "pop-without-tombstone": _store("E4", PopWithoutTombstone),
     "outage-shown-as-empty": _client("O2", OutageShownAsEmpty),
     "no-replay-after-failover": _client("O3", NoReplayAfterFailover),
-    "buffer-sent-backwards": _process("O3", NewestFirst, _newest_first),
+    "buffer-sent-backwards": _process("O3", NewestFirst, "store.outbox"),
     "unlock-by-anyone": _store("lock", UnlockByAnyone),
 }

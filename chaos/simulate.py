@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import secrets
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -66,13 +67,22 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("--seed", type=_from(0), default=0, metavar="N", help="the first seed (default: 0)")
+    add(
+        "--seed", type=_seed, default=0, metavar="N", help='the first seed, or "fresh" (default: 0)'
+    )
     add("--runs", type=_from(1), metavar="K", help="how many seeds (default: 1; for a mutant, 200)")
     add("--scenario", choices=SCENARIOS, default="mixed", metavar="NAME", help="see below")
     add("--mutant", choices=MUTANTS, metavar="NAME", help="run a broken refmem until it is caught")
     add("--timeline", action="store_true", help="print each run's timeline, even if it passes")
     add("--quiet", action="store_true", help="print no digests")
     return parser
+
+
+def _seed(text: str) -> int:
+    if text != "fresh":
+        return _from(0)(text)
+    print(f"Starting at seed {(seed := secrets.randbelow(10**12))}")
+    return seed
 
 
 def _from(least: int) -> Callable[[str], int]:

@@ -1,18 +1,21 @@
 """Ranking is a pure function of the records, whatever way they came (I3, M4, M5)."""
 
 import math
+from collections import Counter
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from refmem.domain.policy import DAY_SECONDS, Policy
-from refmem.domain.recall import Ranker
+from refmem.domain.recall.bm25 import plain_scores
+from refmem.domain.recall.candidates import DEPTH, Search
 from refmem.domain.recall.document import Document
-from refmem.domain.recall.english import beginnings, stem
-from refmem.domain.recall.postings import Index, Scan
+from refmem.domain.recall.index import RecallIndex
+from refmem.domain.recall.postings import MAX_STRENGTH, Postings
+from refmem.domain.recall.ranking import Ranking
+from refmem.domain.recall.scores import Scores
 from refmem.domain.recall.terms import terms
-from refmem.domain.recall.topics import TOPICS
-from refmem.domain.records import EPISODE, StoredRecord
+from refmem.domain.records import EPISODE, Filter, StoredRecord
 
 NOW = 20_000 * DAY_SECONDS
 WORDS = [
@@ -50,14 +53,15 @@ def histories(draw):
 
 
 def holding(records):
-    ranker = Ranker()
+    ranker = RecallIndex()
     for record in records:
         ranker.add(record)
     return ranker
 
 
-def ranked(ranker, query, cosines, k=10, accepts=bool, floor=0.9):
-    return ranker.ranking(query, NOW, Policy(decay_floor=floor), cosines, 0.5).best(k, accepts)
+def ranked(ranker, query, cosines, k=10, accepts=bool, floor=0.9, now=NOW, depth=DEPTH):
+    search = Search(query, Filter(now), Policy(decay_floor=floor), depth, threshold=0.5)
+    return Ranking(search, ranker.candidates(search, accepts, cosines)).best(k)
 
 
 @given(histories(), texts)
@@ -110,24 +114,39 @@ def test_a_query_that_shares_no_term_and_is_close_to_nothing_finds_nothing(histo
     assert ranked(holding(records), query, {record.id: 0.49 for record in records}) == []
 
 
-@given(st.lists(st.text(max_size=30) | texts, min_size=1, max_size=5))
-def test_reading_finds_what_the_index_holds(some_texts):
-    records = [StoredRecord(str(n), 0, "fact", text, NOW) for n, text in enumerate(some_texts)]
-    entries = [Document(record, slot) for slot, record in enumerate(records)]
-    scan, index = Scan(entries), Index()
-    for entry in entries:
-        index.add(entry)
-    for term in (*terms(" ".join(some_texts)), *TOPICS.asked_by.values()):
-        assert sorted(scan.postings(term)) == list(index.postings(term))
+@given(histories(), texts, st.floats(0, 1), st.floats(0, 1))
+def test_records_that_a_window_may_show_do_not_change_what_is_found_without_them(
+    history, query, may_show, shows
+):
+    records, cosines, rng = history
+    doubtful = {record for record in records if rng.random() < may_show}
+    shown = {record for record in doubtful if rng.random() < shows}
+    index, admits = holding(records), lambda record: record not in shown
+    search = Search(
+        query, Filter(NOW), Policy(), 6, counts=lambda r: r not in doubtful, threshold=0.5
+    )
+    hits = Ranking(search, index.candidates(search, bool, cosines)).best(2, admits)
+    assert hits == ranked(index, query, cosines, 2, admits, depth=6)
 
 
-@given(st.from_regex(r"[a-z]{1,8}(ation|ness|ly|er|ic|y|e)?(s|ed|ing|ies|ied)?", fullmatch=True))
-def test_a_word_begins_as_its_stem_says(word):
-    assert sum(map(word.startswith, beginnings(stem(word)))) == 1
+@given(histories(), st.dictionaries(st.sampled_from(WORDS), st.floats(0.4, 1), max_size=3))
+def test_the_fast_scores_are_plain_bm25_in_whole_numbers(history, words):
+    query = {term: weight for word, weight in words.items() for term in terms(word)[:2]}
+    documents = {n: Document(r._replace(speaker=""), n) for n, r in enumerate(history[0])}
+    postings = Postings()
+    for document in documents.values():
+        postings.add(document)
+    fast = Scores(query, postings, documents, len(documents)).by_slot
+    counted = [(Counter(terms(d.record.text)), d.text_bytes) for d in documents.values()]
+    plain = plain_scores(query, counted)
+    assert [bool(score) for score in fast] == [bool(score) for score in plain]
+    # Weights and strengths are rounded up to whole numbers, which moves a score by a few per cent.
+    for ours, theirs in zip(fast, plain, strict=True):
+        assert abs(ours / (max(fast) or 1) - theirs / (max(plain) or 1)) < 2 / MAX_STRENGTH
 
 
 @given(st.text(max_size=60), st.floats(-1e12, 1e12))
 def test_any_query_at_any_time_is_answered(query, now):
     record = StoredRecord("a", 0, EPISODE, "mango", NOW, "t", 1, "user", query)
-    ranking = holding([record]).ranking(f"{query} mango in May", now, Policy(), {}, 0)
-    assert [hit.record for hit in ranking.best(5, bool)] == [record]
+    hits = ranked(holding([record]), f"{query} mango in May", {}, now=now)
+    assert [hit.record for hit in hits] == [record]

@@ -11,8 +11,9 @@ from refmem.domain.breaker import Breaker
 from refmem.domain.jobs import MAX_ATTEMPTS, MAX_BACKOFF_SECONDS, Job, Kind, retry_at
 from refmem.domain.policy import Limits
 from refmem.domain.scope import Scope
-from refmem.services.cache import Cache
-from refmem.services.outbox import Outbox, Write
+from refmem.domain.store.queue import ListJobs
+from refmem.services.store.cache import Cache
+from refmem.services.store.outbox import Outbox, Write
 
 ANN, BOB = Scope("t", "ann"), Scope("t", "bob")
 scopes = st.sampled_from([ANN, BOB])
@@ -56,12 +57,14 @@ def test_the_cache_stays_within_its_bytes_and_holds_only_the_latest_copies(steps
     cache, latest = Cache(6000, nullcontext()), {}
     for number, (scope, name, size) in enumerate(steps):
         if name == "drop":
-            cache.drop_user(scope)
+            cache.evict_user(scope)
             latest = {key: copy for key, copy in latest.items() if key[0] != scope}
         else:
-            cache.put((scope, name), (number, size), size, cache.deletions)
+            cache.fill(cache.slot((scope, "thread", name)), (number, size), size)
             latest[scope, name] = number, size
-        held = {(s, n): copy for s in (ANN, BOB) for n in "ab" if (copy := cache.get((s, n)))}
+        held = {
+            (s, n): copy for s in (ANN, BOB) for n in "ab" if (copy := cache.get((s, "thread", n)))
+        }
         assert held.items() <= latest.items()
         assert sum(size for _, size in held.values()) <= cache.size_bytes <= 6000
 
@@ -69,31 +72,33 @@ def test_the_cache_stays_within_its_bytes_and_holds_only_the_latest_copies(steps
 @given(st.sampled_from([0, 1, 1023, 1024, 1025]))
 def test_a_copy_that_a_deletion_overtook_is_refused_however_many_others_follow(others):
     cache = Cache(10**6, nullcontext())
-    set_out = cache.deletions
-    cache.drop_user(ANN)
+    set_out = cache.slot((ANN, "thread", "a"))
+    cache.evict_user(ANN)
     for number in range(others):
-        cache.drop_user(Scope("t", str(number)))
-    cache.put((ANN, "a"), "copy", 1, set_out)
-    assert cache.get((ANN, "a")) is None
+        cache.evict_user(Scope("t", str(number)))
+    cache.fill(set_out, "copy", 1)
+    assert cache.get((ANN, "thread", "a")) is None
 
 
 @given(st.lists(st.tuples(scopes, st.booleans())), st.integers(0, 4))
-def test_after_a_failover_each_users_writes_are_owed_in_order_and_the_buffer_is_bounded(made, room):
+def test_after_a_failover_each_users_writes_are_pending_in_order_and_the_buffer_is_bounded(
+    made, room
+):
     outbox, taken, buffered = Outbox(Limits(buffer_bytes=room), nullcontext()), [], 0
     for timestamp, (scope, acknowledged) in enumerate(made):
-        write = Write(scope, timestamp, send=None, size_bytes=1)
+        write = Write(ListJobs(scope), timestamp, size_bytes=1)
         if acknowledged:
-            outbox.keep(write, 0, 0.0)
+            outbox.retain(write, 0, 0.0)
         elif outbox.buffer(write):
             buffered += 1
         else:
             assert buffered == room
             continue
         taken.append(write)
-    assert outbox.owed == buffered <= room
+    assert outbox.pending == buffered <= room
     outbox.notice(1)
     for scope in (ANN, BOB):
         for write in (each for each in taken if each.scope == scope):
             assert outbox.first(scope) is write
-            outbox.sent(write, 1, 0.0, keep=False)
+            outbox.sent(write, 1, 0.0, retain=False)
     assert outbox.idle

@@ -50,7 +50,7 @@ __all__ = [
     "is_context_overflow",
 ]
 
-# Each name loads on first use, so a program that opens no memory does not load the engine.
+# Each name loads on first use, so a program that opens no memory loads none of the services.
 _HOMES = {
     "api.memory": "AsyncMemory Memory",
     "api.thread": "AsyncThread Thread",

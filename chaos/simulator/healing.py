@@ -8,7 +8,6 @@ from chaos.simulator.workload import Caller
 from chaos.simulator.world import LEASE_SECONDS, Process, World
 from refmem.domain.jobs import Job
 from refmem.domain.scope import ThreadKey
-from refmem.services import worker
 
 _ROUNDS = 30
 
@@ -25,7 +24,7 @@ async def heal(world: World) -> None:
 
     async def finish_work() -> None:
         for _ in range(_ROUNDS):
-            await caller(healer).do("flush", worker.flush(healer.engine))
+            await caller(healer).do("flush", healer.services.worker.flush())
             if not (waiting := [job.due_at for job in _jobs(world) if not job.dead_letter]):
                 return
             world.leapt_seconds += max(min(waiting) - world.now(), 0.0) + LEASE_SECONDS
@@ -37,7 +36,7 @@ async def heal(world: World) -> None:
         await finish_work()
         world.model.restore()
     if any(job.dead_letter for job in _jobs(world)):
-        await caller(healer).do("retry_failed", worker.retry_failed(healer.engine))
+        await caller(healer).do("retry_failed", healer.services.worker.retry_failed())
     await finish_work()
 
     # A process that ran through the faults reads too, because its copies could be wrong.
@@ -59,7 +58,7 @@ def unhealed(world: World, op: Op) -> Broken:
     """What is wrong on the servers themselves, for the user of `op`."""
     scope, history = op.key.scope, world.history
     user = world.redis.data.peek(scope)
-    for job in user.jobs.values():
+    for job in user.queue.values():
         yield "progress", f"a job to {job.kind} never finished"
     # Only the process that wrote to the index can put it right if the store then loses the reason.
     strays = bool(history.failovers) and len(world.running()) < world.lives.total()
@@ -80,4 +79,4 @@ def unhealed(world: World, op: Op) -> Broken:
 
 
 def _jobs(world: World) -> list[Job]:
-    return [job for user in world.redis.data.users.values() for job in user.jobs.values()]
+    return [job for user in world.redis.data.users.values() for job in user.queue.values()]

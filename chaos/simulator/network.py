@@ -3,23 +3,19 @@
 A call waits, lands as one atomic step, and may wait again. Other tasks run during both waits.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from chaos.points import points_of
+from chaos.points import points_of, thread_of
 from chaos.simulator.history import Op
 from chaos.simulator.model import NONSENSE
 from chaos.simulator.scheduler import MS, SECOND, pause
+from chaos.simulator.world import Actor, World
 from refmem.domain.errors import RefmemError, Unavailable
-from refmem.ports import FailedOver
-
-if TYPE_CHECKING:
-    from chaos.simulator.world import Actor, World
+from refmem.ports.store import FailedOver
 
 _SLOW_MODEL = 3 * SECOND  # longer than a lease
 _MANY_CALLS = 2000
@@ -126,7 +122,7 @@ class StoreClient(Client):
     def _land(self, call: Call) -> Coroutine[Any, Any, Any]:
         if not self._server.down:
             self.epoch = self._server.epoch
-            self._world.observe(call.op, call.point, call.args)
+            self._world.observe(call.op, call.point, thread_of(call.method, call.args))
         return super()._land(call)
 
 

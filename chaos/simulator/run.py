@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from chaos.simulator.booting import boot
 from chaos.simulator.healing import heal, unhealed
 from chaos.simulator.history import History, Op
 from chaos.simulator.plan import CALL_FAULTS, EVENTS, Plan, Step
@@ -40,7 +41,7 @@ class Run:
 
     @property
     def reached(self) -> Counter[str]:
-        """How often each fault struck, and each event of `Engine.report` was reported."""
+        """How often each fault struck, and each event of the services was reported."""
         return Counter(
             line.detail if line.what == "report" else line.what
             for line in self.history.lines
@@ -49,7 +50,7 @@ class Run:
 
 
 def simulate(plan: Plan, parts: Parts = _SOUND) -> Run:
-    world = World(plan.setup, parts)
+    world = World(plan.setup, parts, boot)
     scheduler, history = world.scheduler, world.history
     for step in plan.steps:
         scheduler.start(_take(world, step), after=step.at_ms * MS)

@@ -141,17 +141,18 @@ def _landing(op: Op, server: str, point: str, args: tuple[Any, ...], answer: Any
     if point == "claim" and answer:
         return _TAKES + str(answer.kind)
     if point == "commit_summary":
-        return f"commits a summary of {_words(args[3].text)}: {'stored' if answer else 'stale'}"
-    if point == "commit_records" and (args[1].put or args[1].drop):
-        edit = [f"+{record.text!r}" for record in args[1].put]
-        edit += [f"{len(args[1].drop)} dropped"] if args[1].drop else []
+        words = _words(args[0].summary.text)
+        return f"commits a summary of {words}: {'stored' if answer else 'stale'}"
+    if point == "commit_records" and (args[0].edit.put or args[0].edit.drop):
+        edit = [f"+{record.text!r}" for record in args[0].edit.put]
+        edit += [f"{len(args[0].edit.drop)} dropped"] if args[0].edit.drop else []
         return f"commits records, {', '.join(edit)}: {'stored' if answer else 'stale'}"
     if point == "upsert":
         return f"writes the vectors of {[record.text for record in args[1]]}"
     if server == "index" and point in ("delete", "erase"):
         return "deletes vectors"
     if point == "append" and (op.kind != "add" or op.outcome != "ok"):
-        words = _words(" ".join(entry.body for entry in args[1].entries))
+        words = _words(" ".join(entry.body for entry in args[0].entries))
         return f"{words} reaches the store: {answer.outcome}"
     return None
 

@@ -13,19 +13,6 @@ from chaos.simulator.scheduler import MS, SECOND, pause
 from chaos.simulator.world import EPOCH, Actor, Process, World
 from refmem.domain.errors import InvalidInput, Unavailable
 from refmem.domain.records import EPISODE, Fact, Record, StoredRecord
-from refmem.services import (
-    adding,
-    answers,
-    contexts,
-    deletion,
-    delivery,
-    guards,
-    health,
-    recall,
-    records,
-    threads,
-    worker,
-)
 
 LOCK_SECONDS = 0.05
 _JOBS_IN_A_STINT = 8
@@ -36,7 +23,7 @@ class Caller:
 
     def __init__(self, world: World, step: Step, process: Process | None = None) -> None:
         process = process or world.process(step.who)
-        self._world, self._step, self._engine = world, step, process.engine
+        self._world, self._step, self._services = world, step, process.services
         self._key, self._scope = step.key, step.key.scope
         self._actor = Actor(step, process, Random(step.seed), step.fault)
         world.actors[world.scheduler.current] = self._actor
@@ -62,46 +49,46 @@ class Caller:
         await self._add({self._step.number: "user", self._step.number + 1: "assistant"})
 
     async def context(self) -> Op:
-        return await self.do("context", contexts.context(self._engine, self._key))
+        return await self.do("context", self._services.contexts.context(*self._key))
 
     async def messages(self) -> None:
-        await self.do("messages", threads.messages(self._engine, self._key))
+        await self.do("messages", self._services.threads.messages(*self._key))
 
     async def update_state(self) -> None:
         said = self._say(self._step.number, "state")
-        change = threads.update_state(self._engine, self._key, {said.word: 1})
+        change = self._services.threads.update_state(*self._key, {said.word: 1})
         await self.do("update_state", change, [said])
 
     async def state(self) -> None:
-        await self.do("state", threads.state(self._engine, self._key))
+        await self.do("state", self._services.threads.state(*self._key))
 
     async def remember(self) -> None:
         key, value = self._step.fact or ("seat", "aisle")
         said = self._say(self._step.number, "remembered", (key, value))
         fact = Fact(f"{key}: {value}", key, pinned=self._step.seed % 2 == 0)
         await self.do(
-            "remember", records.remember(self._engine, self._scope, fact, self._at()), [said]
+            "remember", self._services.records.remember(self._scope, fact, self._at()), [said]
         )
         await self.do("facts", self._listed(None))
 
     async def recall(self) -> None:
         mine = [s.word for s in self._world.history.said.values() if s.key.scope == self._scope]
         query = f"{mine[-1]} drink" if mine else "drink"
-        await self.do("recall", recall.recall(self._engine, self._scope, query, 50), about=query)
+        await self.do("recall", self._services.recall.recall(self._scope, query, 50), about=query)
 
     async def memories(self) -> None:
         await self.do("facts", self._listed(None))
         await self.do("episodes", self._listed(EPISODE))
 
     async def pop(self) -> None:
-        op = await self.do("pop", deletion.pop(self._engine, self._key))
+        op = await self.do("pop", self._services.deletions.pop(*self._key))
         op.takes = frozenset(words_in(json.dumps(op.result)))
 
     async def clear(self) -> None:
-        await self.do("clear", deletion.clear(self._engine, self._key))
+        await self.do("clear", self._services.deletions.clear(*self._key))
 
     async def erase(self) -> None:
-        await self.do("erase", deletion.erase(self._engine, self._scope))
+        await self.do("erase", self._services.deletions.erase(self._scope))
 
     async def forget(self) -> None:
         held = self._world.redis.data.peek(self._scope).records
@@ -110,30 +97,30 @@ class Caller:
         if not choices:
             return
         record = self._actor.chance.choice([r for r in choices if r.type != EPISODE] or choices)
-        forgetting = deletion.forget(self._engine, self._scope, record.id)
+        forgetting = self._services.deletions.forget(self._scope, record.id)
         op = await self.do("forget", forgetting, about=record.text)
         if op.result and op.result.count and not self._world.history.failed_over(op.start, op.end):
             op.takes = frozenset(_words_behind(record))
 
     async def cache(self) -> None:
-        where = (self._engine, self._scope, "bucket", "When do you open?")
+        answers, where = self._services.answers, (self._scope, "bucket", "When do you open?")
         await self.do("cache_get", answers.get(*where))
         said = self._say(self._step.number, "answer")
         await self.do("cache_put", answers.put(*where, said.word, 10**6), [said])
 
     async def lock(self) -> None:
-        taking = guards.lock(self._engine, self._scope, "pay", LOCK_SECONDS, 2 * LOCK_SECONDS)
+        taking = self._services.locks.lock(self._scope, "pay", LOCK_SECONDS, 2 * LOCK_SECONDS)
         if held := (await self.do("lock", taking)).result:
             await pause(self._actor.chance.randrange(int(2 * LOCK_SECONDS * SECOND)))
             await self.do(
-                "unlock", guards.unlock(self._engine, self._scope, held), about=held.token
+                "unlock", self._services.locks.unlock(self._scope, held), about=held.token
             )
 
     async def work(self) -> None:
         async def stint() -> None:
             rests = 2
             for _ in range(_JOBS_IN_A_STINT):
-                if not await worker.step(self._engine):
+                if not await self._services.worker.step():
                     if not (rests := rests - 1):
                         return
                     await pause(self._step.ms * MS // 2)
@@ -141,7 +128,7 @@ class Caller:
         await self.do("work", stint())
 
     async def flusher(self) -> None:
-        await self.do("flusher", delivery.reconcile(self._engine))
+        await self.do("flusher", self._services.store.flush_all())
 
     async def restart(self) -> None:
         """Shut down as a deployment does: finish the calls in hand, then close."""
@@ -151,7 +138,7 @@ class Caller:
         while any(task in world.actors for task in process.tasks if task is not me):
             await pause(20 * MS)
         deadline = world.scheduler.time / SECOND + 0.3
-        op = await self.do("close", health.close(self._engine, deadline))
+        op = await self.do("close", self._services.health.close(deadline))
         if "closed_unconfirmed" in op.reported:
             op.outcome = "unknown"
 
@@ -194,7 +181,9 @@ class Caller:
         for said in says:
             said.batch, said.id = tuple(each.word for each in says), step.id
         id = f"id{step.id}" if step.id else None
-        adding_them = adding.add(self._engine, self._key, list(map(_message, says)), id, self._at())
+        adding_them = self._services.adding.add(
+            *self._key, list(map(_message, says)), id, self._at()
+        )
         await self.do("add", adding_them, says)
 
     def _say(self, number: int, form: str, fact: tuple[str, str] | None = None) -> Statement:
@@ -206,7 +195,7 @@ class Caller:
         return datetime.fromtimestamp(EPOCH + self._step.number, timezone.utc)
 
     async def _listed(self, type: str | None) -> list[Record]:
-        listing = records.memories(self._engine, self._scope, type, status=None)
+        listing = self._services.records.memories(self._scope, type, status=None)
         return [record async for record in listing]
 
 

@@ -2,22 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any, NamedTuple
 
 from chaos.simulator.history import CHORES, NEVER, Failover, History, Holdings, Line, Op, words_in
-from chaos.simulator.model import FACT, Model
-from chaos.simulator.network import Client, EmbedderClient, StoreClient
+from chaos.simulator.model import Model
 from chaos.simulator.plan import TTL_SECONDS, Setup, Step
 from chaos.simulator.scheduler import MS, SECOND, Scheduler, Task, pause
 from fakes import FakeEmbedder, FakeMilvus, FakeRedis
 from fakes.redis.keyspace import Thread
 from refmem.domain.errors import MalformedReply, Unavailable
-from refmem.domain.policy import Limits, Policy
+from refmem.domain.policy import Limits
 from refmem.domain.scope import Scope, ThreadKey
-from refmem.services.engine import Engine
+from refmem.domain.store.expiry import is_live
+from refmem.services.assembly import Ports, Services
 
 EPOCH = 1_893_456_000
 LEASE_SECONDS = 2.0
@@ -27,14 +26,15 @@ class Parts(NamedTuple):
     """What a mutant may replace."""
 
     redis: type[FakeRedis] = FakeRedis
-    rewire: Callable[[Engine], object] = lambda engine: None
+    rewire: Callable[[Ports], object] = lambda ports: None  # before the services are assembled
+    tamper: Callable[[Services], object] = lambda services: None  # and after
 
 
 @dataclass(eq=False)
 class Process:
     slot: str  # its place in the deployment, which a new process takes over when it ends
     name: str
-    engine: Engine
+    services: Services
     tasks: list[Task] = field(default_factory=list)
 
 
@@ -55,32 +55,11 @@ class Actor:
         return int(100 + 900 * luck if luck < 0.9 else 200 * MS * (luck - 0.899))
 
 
-class Machine:
-    """The `Runtime` port of one process."""
-
-    def __init__(self, world: "World", name: str) -> None:
-        self.now = world.now
-        self._scheduler, self._chance = world.scheduler, Random(name)
-        self._origin = EPOCH * SECOND + int(self._chance.random() * world.setup.skew_ms * MS)
-
-    def micros(self) -> int:
-        return self._origin + self._scheduler.time
-
-    def elapsed(self) -> float:
-        return self._scheduler.time / SECOND
-
-    def token(self) -> str:
-        return f"{self._chance.getrandbits(128):032x}"
-
-    def mutex(self) -> AbstractContextManager[Any]:
-        return nullcontext()
-
-    async def sleep(self, seconds: float) -> None:
-        await pause(int(seconds * SECOND))
-
-
 class World:
-    def __init__(self, setup: Setup, parts: Parts) -> None:
+    def __init__(
+        self, setup: Setup, parts: Parts, boot: Callable[["World", str], Services]
+    ) -> None:
+        self.parts, self._boot = parts, boot
         self.setup, self.scheduler = setup, Scheduler()
         self.history = History(setup)
         self.redis, self.milvus = parts.redis(), FakeMilvus()
@@ -88,16 +67,9 @@ class World:
         self.actors: dict[Task, Actor] = {}
         self.leapt_seconds = 0.0
         self.used_at: dict[ThreadKey, float] = {}  # the clock, when a thread was last in use
-        self._rewire = parts.rewire
-        self._policy = _policy(setup)
-        # A replica lags and a call stalls for 1.5 seconds at most, so 4 is just enough.
-        self._limits = Limits(
-            buffer_bytes=setup.buffer_bytes, replay_seconds=4.0, lease_seconds=LEASE_SECONDS
-        )
         self.lives: Counter[str] = Counter()  # how many processes each slot has had
         self._outages: Counter[str] = Counter()
         self._lagging = False
-        self._engines: list[Engine] = []
         self._processes: dict[str, Process] = {}
 
     @property
@@ -115,7 +87,7 @@ class World:
         if slot not in self._processes:
             name = slot + "'" * self.lives[slot]
             self.lives[slot] += 1
-            self._processes[slot] = Process(slot, name, self._engine(name))
+            self._processes[slot] = Process(slot, name, self._boot(self, name))
         return self._processes[slot]
 
     def running(self) -> list[Process]:
@@ -137,50 +109,47 @@ class World:
 
     def dismantle(self) -> None:
         """Break the cycles, so that a run's memory is freed at once and not searched for later."""
-        for engine in self._engines:
-            vars(engine).clear()
         vars(self).clear()
 
     def threads(self) -> dict[ThreadKey, Thread]:
         users = self.redis.data.users.items()
-        return {ThreadKey(s, name): t for s, user in users for name, t in user.threads.items()}
+        return {ThreadKey(s, name): t for s, user in users for name, t in user.by_name.items()}
 
-    def observe(self, op: Op, point: str, args: tuple[Any, ...]) -> None:
+    def observe(self, op: Op, point: str, key: ThreadKey | None) -> None:
         """A call is about to land on the store. Note what the rules will need to know."""
         if self.history.leaps:
             self.note_expiry()
-        if not (args and isinstance(key := args[0], ThreadKey)):
+        if key is None:
             return
         if "append" in point or (key == op.key and op.kind not in CHORES):
             self.used_at[key] = max(self.used_at.get(key, 0.0), self.now(), op.clock)
         if key == op.key and point in ("read_log", "read_state") and op.kind not in CHORES:
-            thread = self.redis.data.peek(key.scope).thread(key.thread, op.clock)
-            held = _words(thread) if thread else []
-            in_state = op.kind == "state"
-            op.stored.append([w for w in held if in_state == (w in thread.state)] if thread else [])
+            thread = self.redis.data.peek(key.scope).by_name.get(key.thread)
+            live = thread if thread and is_live(thread.row, op.clock) else None
+            op.stored.append([] if not live else (_state if op.kind == "state" else _log)(live))
 
     def inspect(self, op: Op) -> None:
         """A call has ended. Note when each thread will expire, and when it was last in use."""
         if self.setup.ttl and (self.history.leaps or op.kind == "add"):  # or nothing could show
             used = self.used_at
-            op.lifetimes = {key: (t.expires_at, used[key]) for key, t in self.threads().items()}
+            op.lifetimes = {key: (t.row.expires_at, used[key]) for key, t in self.threads().items()}
         if getattr(op.result, "complete", False):
             op.left = self.holdings(op.key.scope)
 
     def holdings(self, scope: Scope) -> Holdings:
         user = self.redis.data.peek(scope)
         words = [each.answer for bucket in user.answers.values() for each in bucket.values()]
-        for thread in user.threads.values():
-            summary = thread.head.summary
+        for thread in user.by_name.values():
+            summary = thread.row.head.summary
             words += _words(thread) + words_in(summary.text if summary else "")
-            words += words_in(thread.head.prompt_prefix.replace("\\n", " "))
+            words += words_in(thread.row.head.prompt_prefix.replace("\\n", " "))
         indexed = self.milvus.partitions.get(scope, {}).values()
         return Holdings(words, [r.text for r in user.records.values()], [r.text for r in indexed])
 
     def note_expiry(self) -> None:
         now = self.now()
         for thread in self.threads().values():
-            for word in () if thread.alive(now) else _words(thread):
+            for word in () if is_live(thread.row, now) else _words(thread):
                 said = self.history.said[word]
                 said.lapsed = min(said.lapsed, self.scheduler.time)
 
@@ -242,28 +211,7 @@ class World:
             for said in map(self.history.said.__getitem__, held[key]):
                 said.lapsed, said.evicted = min(said.lapsed, now), now
 
-    def _engine(self, name: str) -> Engine:
-        setup = self.setup
-        ports: dict[str, Any] = {
-            "store": StoreClient(self),
-            "llm": Client(self, "model", self.model),
-            "index": Client(self, "index", self.milvus) if setup.vectors == "index" else None,
-            "embedder": None if setup.vectors == "none" else EmbedderClient(self),
-        }
-        engine = Engine(
-            **ports,
-            runtime=Machine(self, name),
-            count=lambda text: len(text) // 4 + 1,
-            policy=lambda scope: self._policy,
-            limits=self._limits,
-            report=self._report,
-        )
-        engine.outbox.epoch = self.redis.epoch  # earlier failovers are no news to it
-        self._rewire(engine)
-        self._engines.append(engine)
-        return engine
-
-    def _report(self, event: str, amount: float = 1, job: Any = None, error: Any = None) -> None:
+    def report(self, event: str, amount: float = 1, job: Any = None, error: Any = None) -> None:
         op = self.actor.op
         if error and not isinstance(error, Unavailable | MalformedReply):
             op.error = error
@@ -271,19 +219,13 @@ class World:
         self.note("report", event, op)
 
 
-def _policy(setup: Setup) -> Policy:
-    by_rule = setup.extraction == "rules"
-    return Policy(
-        max_messages=setup.max_messages,
-        long_term=setup.long_term,
-        ttl=setup.ttl,
-        on_outage=setup.on_outage,
-        episodes=setup.episodes != "off",
-        max_episodes=3 if setup.episodes == "few" else 1000,
-        fact_patterns=[FACT] if by_rule else [],
-        extraction_llm="rules" if by_rule else None,
-    )
-
-
 def _words(thread: Thread) -> list[str]:
-    return [*words_in(" ".join([entry.body for entry in thread.log])), *thread.state]
+    return _log(thread) + _state(thread)
+
+
+def _log(thread: Thread) -> list[str]:
+    return words_in(" ".join([entry.body for entry, _ in thread.messages]))
+
+
+def _state(thread: Thread) -> list[str]:
+    return words_in(thread.row.state)

@@ -1,39 +1,69 @@
-"""An in-memory stand-in for the Redis store, and the plainest statement of the `Store` port.
+"""An in-memory stand-in for the Redis store, and the shortest complete `Store`.
 
-`server` has the faults; `threads`, `records` and `work` have a port each. The small ports are here.
+It runs the same rules as SQLite, over the plain data in `keyspace`. `server` has the faults.
 """
 
-from fakes.redis.records import Records
-from fakes.redis.work import WorkQueue
-from refmem.domain.scope import Scope
-from refmem.ports import CachedAnswer
+from typing import TypeVar
+
+from fakes.redis.server import Server
+from refmem.adapters.rule_store import Rule, RuleStore
+from refmem.domain.jobs import Job
+from refmem.domain.scope import Scope, digest
+from refmem.domain.store.answers import CachedAnswer, overflow
+from refmem.domain.store.expiry import is_live
+from refmem.domain.store.locks import may_take
+from refmem.domain.store.rows import NOTHING
+from refmem.ports.maintenance import StoreStatus
+
+R = TypeVar("R")
 
 
-class FakeRedis(Records, WorkQueue):
-    blocking = True
+class FakeRedis(Server, RuleStore):
     default_ttl_seconds: float | None = 30 * 60.0
     may_fail_over = True
 
-    @property
-    def breaker(self) -> str:
-        return "open" if self.down else "closed"
+    def run(self, scope: Scope, rule: Rule[R], epoch: int | None = None, writes: bool = True) -> R:
+        with self._command(epoch) as data:
+            user = data.peek(scope)
+            user.nonce = self._nonce()
+            result, effects = rule(user)
+            if effects is not NOTHING:
+                data.user(scope).apply(effects)
+                data.dropped += effects.lost_messages
+            return result
+
+    # Queue
+
+    async def claim(self, now: float, lease_seconds: float) -> Job | None:
+        with self._command() as data:
+            if not (due := data.due_jobs(now)):
+                return None
+            job = due[0]._replace(attempts=due[0].attempts + 1)
+            data.user(job.scope).queue[job.id] = job._replace(due_at=now + lease_seconds)
+            return job
+
+    async def dead_letters(self, limit: int) -> list[Job]:
+        with self._command() as data:
+            return [job for job in data.jobs() if job.dead_letter][:limit]
+
+    # Locks
 
     async def acquire(
         self, scope: Scope, name: str, token: str, now: float, ttl_seconds: float
     ) -> bool:
         with self._command() as data:
             locks = data.user(scope).locks
-            holder, until = locks.get(name, (token, now))
-            if holder != token and now < until:
-                return False
-            locks[name] = (token, now + ttl_seconds)
-            return True
+            if taken := may_take(locks.get(name), token, now):
+                locks[name] = (token, now + ttl_seconds)
+            return taken
 
     async def release(self, scope: Scope, name: str, token: str) -> None:
         with self._command() as data:
             locks = data.peek(scope).locks
             if name in locks and locks[name][0] == token:
                 del locks[name]
+
+    # Answers
 
     async def answers(self, scope: Scope, bucket: str, now: float) -> list[CachedAnswer]:
         with self._command() as data:
@@ -46,19 +76,41 @@ class FakeRedis(Records, WorkQueue):
         with self._command() as data:
             held = data.user(scope).answers.setdefault(bucket, {})
             held[answer.id] = answer
-            for first in sorted(held.values(), key=lambda each: each.expires_at)[:-max_answers]:
-                del held[first.id]
+            for id in overflow({id: each.expires_at for id, each in held.items()}, max_answers):
+                del held[id]
 
     async def drop_answers(self, scope: Scope) -> None:
         with self._command() as data:
             data.peek(scope).answers.clear()
 
+    # Directory
+
+    async def scopes(self, after: str, limit: int) -> tuple[list[Scope], str]:
+        with self._command() as data:
+            by_name = {digest(*scope): scope for scope, user in data.users.items() if user.records}
+            names = sorted(name for name in by_name if name > after)
+            following = names[limit - 1] if len(names) > limit else ""
+            return [by_name[name] for name in names[:limit]], following
+
+    # Maintenance
+
+    @property
+    def breaker(self) -> str:
+        return "open" if self.down else "closed"
+
+    async def status(self, now: float) -> StoreStatus:
+        with self._command() as data:
+            jobs, due = data.jobs(), data.due_jobs(now)
+            dead_letters = sum(job.dead_letter for job in jobs)
+            lag_seconds = now - due[0].due_at if due else 0.0
+            return StoreStatus(len(jobs) - dead_letters, dead_letters, lag_seconds, data.dropped)
+
     async def collect(self, now: float) -> None:
         with self._command() as data:
             for user in data.users.values():
-                user.threads = {id: each for id, each in user.threads.items() if each.alive(now)}
+                user.by_name = {name: t for name, t in user.by_name.items() if is_live(t.row, now)}
                 user.locks = {name: held for name, held in user.locks.items() if now < held[1]}
-                user.tombstones = {id: end for id, end in user.tombstones.items() if now <= end}
+                user.tombstones = {id: t for id, t in user.tombstones.items() if now <= t[1]}
                 for bucket, held in user.answers.items():
                     user.answers[bucket] = {id: a for id, a in held.items() if now < a.expires_at}
 

@@ -1,90 +1,118 @@
-"""What the fake server holds: plain data, so that a replica is just a copy of it."""
+"""What the fake server holds: plain data, so that a replica is just a copy of it.
+
+A `User` answers the rules' lookups and applies their effects, which is all that a store must do.
+"""
 
 from dataclasses import dataclass, field
 
 from refmem.domain.jobs import Job
 from refmem.domain.records import StoredRecord
 from refmem.domain.scope import Scope
-from refmem.domain.threads.log import Entry, Expiry, Head
-from refmem.ports import CachedAnswer
+from refmem.domain.store.answers import CachedAnswer
+from refmem.domain.store.rows import ChangeRow, Effects, MessageRow, ThreadRow, UserRow
+from refmem.domain.threads.log import Entry
 
 
 @dataclass
 class Thread:
     """Everything that expires together (E2)."""
 
-    incarnation: str
-    expires_at: float | None
-    first_seq: int = 1
-    log: list[Entry] = field(default_factory=list)
-    timestamps: dict[str, int] = field(default_factory=dict)  # of the messages in `log`, by id
-    timestamp: int = 0  # the highest of any write
-    head: Head = field(default_factory=Head)
-    revision: int = 0
-    trimmed_instruction: Entry | None = None  # the newest that the bound has taken
-    state: dict[str, str] = field(default_factory=dict)
+    row: ThreadRow
+    messages: list[MessageRow] = field(default_factory=list)
     events: list[str] = field(default_factory=list)
 
     @property
-    def last_seq(self) -> int:
-        return self.first_seq + len(self.log) - 1
-
-    def id_at(self, seq: int) -> str:
-        return self.log[seq - self.first_seq].id if self.first_seq <= seq <= self.last_seq else ""
-
-    def alive(self, now: float) -> bool:
-        return self.expires_at is None or now < self.expires_at
-
-    def renew(self, expiry: Expiry) -> None:
-        if expiry.renew:
-            self.expires_at = expires_at(expiry)
-
-    def set_head(self, head: Head) -> None:
-        if head != self.head:
-            self.head = head
-            self.revision += 1
-
-    def set_log(self, entries: list[Entry]) -> None:
-        """Replace the log, closing any gaps, and find its newest instruction again."""
-        self.log = [entry._replace(seq=seq) for seq, entry in enumerate(entries, self.first_seq)]
-        self.timestamps = {entry.id: self.timestamps[entry.id] for entry in entries}
-        instructions = (entry for entry in reversed(self.log) if entry.instruction)
-        self.set_head(self.head._replace(instruction=next(instructions, self.trimmed_instruction)))
-
-
-def expires_at(expiry: Expiry) -> float | None:
-    return None if expiry.ttl_seconds is None else expiry.now + expiry.ttl_seconds
+    def log(self) -> list[Entry]:
+        return [entry for entry, _ in self.messages]
 
 
 @dataclass
 class User:
-    threads: dict[str, Thread] = field(default_factory=dict)
+    nonce: str = ""
+    row: UserRow = field(default_factory=UserRow)
+    by_name: dict[str, Thread] = field(default_factory=dict)
     records: dict[str, StoredRecord] = field(default_factory=dict)
-    # The change sequence: each id at its latest change, oldest first. Dropped ids stay in it.
-    changed: dict[str, int] = field(default_factory=dict)
-    seq: int = 0
-    incarnation: str = ""
-    version: str = ""
-    jobs: dict[str, Job] = field(default_factory=dict)  # a leased job is due when its lease ends
-    fence: int = 0
-    thread_fences: dict[str, int] = field(default_factory=dict)
-    tombstones: dict[str, float] = field(default_factory=dict)  # until when each is kept
+    feed: dict[str, int] = field(default_factory=dict)  # each id at its latest change, in order
+    tombstones: dict[str, tuple[int, float]] = field(default_factory=dict)  # and until when
+    queue: dict[str, Job] = field(default_factory=dict)  # a leased job is due when its lease ends
     locks: dict[str, tuple[str, float]] = field(default_factory=dict)  # the holder, and until when
     answers: dict[str, dict[str, CachedAnswer]] = field(default_factory=dict)
 
-    def thread(self, name: str, now: float) -> Thread | None:
-        thread = self.threads.get(name)
-        return thread if thread and thread.alive(now) else None
+    # Lookups
 
-    def note_change(self, record_id: str) -> None:
-        self.seq += 1
-        self.changed.pop(record_id, None)
-        self.changed[record_id] = self.seq
+    def user(self) -> UserRow:
+        return self.row
 
-    def queue(self, job: Job) -> None:
-        queued = self.jobs.setdefault(job.id, job)
-        if queued.dead_letter:
-            self.jobs[job.id] = queued._replace(dead_letter=False, due_at=job.due_at)
+    def thread(self, name: str) -> ThreadRow | None:
+        return self.by_name[name].row if name in self.by_name else None
+
+    def threads(self) -> list[ThreadRow]:
+        return [thread.row for thread in self.by_name.values()]
+
+    def messages(self, thread: str, first_seq: int, last_seq: int) -> list[MessageRow]:
+        return [row for row in self.by_name[thread].messages if first_seq <= row[0].seq <= last_seq]
+
+    def messages_of_add(self, thread: str, add: str) -> list[Entry]:
+        log = self.by_name[thread].log if thread in self.by_name else []
+        return [entry for entry in log if entry.id.startswith(add)]
+
+    def instruction_before(self, thread: str, seq: int) -> Entry | None:
+        newest_first = reversed(self.by_name[thread].log)
+        return next((each for each in newest_first if each.instruction and each.seq < seq), None)
+
+    def newest_events(self, thread: str, limit: int) -> list[str]:
+        return self.by_name[thread].events[::-1][:limit][::-1]
+
+    def tombstone(self, id: str) -> int | None:
+        return self.tombstones[id][0] if id in self.tombstones else None
+
+    def has_record(self, id: str) -> bool:
+        return id in self.records
+
+    def record_timestamps(self) -> list[int]:
+        return [record.timestamp for record in self.records.values()]
+
+    def changes(self, after: int, limit: int) -> list[ChangeRow]:
+        return [(n, id, self.records.get(id)) for id, n in self.feed.items() if n > after][:limit]
+
+    def job(self, id: str) -> Job | None:
+        return self.queue.get(id)
+
+    def jobs(self) -> list[Job]:
+        return list(self.queue.values())
+
+    # Effects
+
+    def apply(self, effects: Effects) -> None:
+        for name in effects.drop_threads:
+            self.by_name.pop(name, None)
+        for row, last in effects.put_threads:
+            thread = self.by_name.setdefault(row.name, Thread(row))
+            kept = self.messages(row.name, row.first_seq, row.last_seq - len(last))
+            thread.row, thread.messages = row, [*kept, *last]
+        if effects.add_event:
+            name, event, most = effects.add_event
+            self.by_name[name].events = [*self.by_name[name].events, event][-most:]
+        self._apply_to_records(effects)
+        for id, fence in effects.put_tombstones:
+            self.tombstones[id] = fence, effects.kept_until
+        for id in effects.drop_jobs:
+            self.queue.pop(id, None)
+        for job in effects.put_jobs:
+            self.queue[job.id] = job
+
+    def _apply_to_records(self, effects: Effects) -> None:
+        if (fence := effects.erase_records_through) is not None:
+            self.records = {id: r for id, r in self.records.items() if r.timestamp > fence}
+            self.feed = {id: change for id, change in self.feed.items() if id in self.records}
+        for change, id, record in effects.put_changes:
+            self.feed.pop(id, None)
+            self.feed[id] = change
+            if record:
+                self.records[id] = record
+            else:
+                self.records.pop(id, None)
+        self.row = effects.put_user or self.row
 
 
 @dataclass
@@ -100,3 +128,11 @@ class Keyspace:
     def user(self, scope: Scope) -> User:
         self.users[scope] = user = self.peek(scope)
         return user
+
+    def jobs(self) -> list[Job]:
+        return [job for user in self.users.values() for job in user.queue.values()]
+
+    def due_jobs(self, now: float) -> list[Job]:
+        """Oldest first."""
+        due = (job for job in self.jobs() if job.due_at <= now and not job.dead_letter)
+        return sorted(due, key=lambda job: job.due_at)

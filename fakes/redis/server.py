@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from fakes.redis.keyspace import Keyspace
 from refmem.domain.errors import Unavailable
 from refmem.domain.scope import ThreadKey
-from refmem.ports import FailedOver
+from refmem.ports.store import FailedOver
 
 
 class Server:
@@ -20,7 +20,7 @@ class Server:
         self.epoch = 0
         self.down = False
         self._replica: bytes | None = None  # None while it keeps up
-        self._incarnations = 0  # not replicated, so that a failover cannot make one come twice
+        self._nonces = 0  # not replicated, so that a failover cannot repeat a name
         self._lock = threading.Lock()
 
     @property
@@ -54,14 +54,14 @@ class Server:
         """Run out of memory under `volatile-ttl`: the threads nearest to expiry go, each whole."""
         with self._lock:
             volatile = sorted(
-                (thread.expires_at, ThreadKey(scope, name))
+                (thread.row.expires_at, ThreadKey(scope, name))
                 for scope, user in self.data.users.items()
-                for name, thread in user.threads.items()
-                if thread.expires_at is not None
+                for name, thread in user.by_name.items()
+                if thread.row.expires_at is not None
             )
             evicted = [key for _, key in volatile[:count]]
             for key in evicted:
-                del self.data.users[key.scope].threads[key.thread]
+                del self.data.users[key.scope].by_name[key.thread]
             return evicted
 
     @contextmanager
@@ -73,6 +73,6 @@ class Server:
                 raise FailedOver
             yield self.data
 
-    def _incarnation(self) -> str:
-        self._incarnations += 1
-        return f"{self._incarnations:016x}"
+    def _nonce(self) -> str:
+        self._nonces += 1
+        return f"{self._nonces:016x}"

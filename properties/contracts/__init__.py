@@ -1,4 +1,4 @@
-"""One contract per port: the docstrings of `refmem/ports.py`, as tests.
+"""One contract per port: `refmem/ports` and the rules in `refmem/domain/store`, as tests.
 
 The simulator trusts that every adapter behaves as the fakes do, and these tests are the grounds.
 Subclass a contract under a name that starts with `Test` and give it the fixture that it names.
@@ -19,6 +19,7 @@ pytest.register_assert_rewrite(
             "index",
             "models",
             "differential",
+            "find",
         )
     )
 )

@@ -1,4 +1,4 @@
-"""`remove`, `clear` and `erase`: what each takes, what it spares, and what cannot come back."""
+"""`Pop`, `Clear` and `Erase`: what each takes, what it spares, and what cannot come back."""
 
 import pytest
 
@@ -13,6 +13,7 @@ from properties.contracts.driving import (
     TIMESTAMP,
     NeedsStore,
     batch_of,
+    change,
     fact,
     id_of,
     job,
@@ -21,8 +22,13 @@ from properties.contracts.driving import (
 from properties.contracts.log import WRITES, summarise
 from refmem.domain.jobs import summary_job_id
 from refmem.domain.scope import ThreadKey
-from refmem.domain.threads.log import Expiry, Head, Summary, episode_of
-from refmem.ports import TOMBSTONE_SECONDS, Change, FailedOver, Fenced, Position
+from refmem.domain.store.changes import Position, ReadChanges
+from refmem.domain.store.expiry import Expiry
+from refmem.domain.store.fences import Fenced
+from refmem.domain.store.reading import ReadLog, ReadTurn
+from refmem.domain.store.rows import TOMBSTONE_SECONDS
+from refmem.domain.threads.log import Head, Summary, episode_of
+from refmem.ports.store import FailedOver
 
 DELETIONS = {
     "clear": lambda s, timestamp, replayed=False: s.clear_at(timestamp, replayed),
@@ -76,6 +82,17 @@ class RemoveContract(NeedsStore):
         s.add("!a", "b", "c", max_messages=2)
         s.pop("c")
         assert text_of(s.tail().head.instruction) == "!a"
+
+    @pytest.mark.parametrize("between", ["", "bcd", "bcdefg"])
+    def test_an_instruction_that_the_bound_took_applies_again_after_a_pop(self, s, between):
+        s.add("!old", "!a", "x", "y", *between, "!z", max_messages=2)
+        s.pop("!z")
+        assert (text_of(s.tail().head.instruction), s.tail().head.instruction.seq) == ("!a", 2)
+
+    def test_the_fence_of_a_later_clear_covers_a_removal(self, s):
+        s.add("a", "b", timestamp=1)
+        s.pop("b", timestamp=8)
+        assert s.clear_at(3) == TIMESTAMP + 8
 
     def test_state_and_events_outlast_a_removal(self, s):
         fill(s)
@@ -204,12 +221,20 @@ class FenceContract(NeedsStore):
         assert (s.tail(), s.state(CHAT, PEEK), s.events(CHAT, 9, PEEK)) == (before, {}, [])
         assert (s.jobs(ALICE), s.tail(now=NOW + 60)) == ([], None)
 
+    def test_a_read_in_an_old_epoch_is_refused_and_renews_nothing(self, s):
+        s.add("a", ttl=60)
+        log, changes = ReadLog(*CHAT, Expiry(NOW + 50, 60), 9), ReadChanges(ALICE, Position())
+        for query in (log, changes, ReadTurn(ALICE, log, changes)) if s.may_fail_over else ():
+            with pytest.raises(FailedOver):
+                s.ask(query, s.epoch - 1)
+        assert s.tail(now=NOW + 60) is None
+
     @pytest.mark.parametrize("call", ["finish", "commit", "commit_summary"])
     def test_work_planned_in_an_old_epoch_is_not_completed(self, s, call):
         incarnation = s.add("a", jobs=(job("j"),)).incarnation
         arguments = {
             "finish": [job("j")],
-            "commit": [ALICE, Change("", "v1", [fact("a")]), NOW],
+            "commit": [ALICE, change("", "v1", [fact("a")]), NOW],
             "commit_summary": [CHAT, incarnation, "", Summary("s", 1, id_of("a")), NOW],
         }[call]
         untouched = ({"j"}, {}, None)
@@ -275,7 +300,7 @@ class EraseContract(NeedsStore):
         for timestamp in (5, 6):
             s.erase_at(timestamp)
             for old in seen:
-                assert not s.commit(ALICE, Change(old.version, "late", [fact("x")]), NOW)
+                assert not s.commit(ALICE, change(old.version, "late", [fact("x")]), NOW)
             seen.append(s.changes(ALICE, Position(), 9))
             s.edit(put=[fact("y", timestamp=timestamp + 1)])
             seen.append(s.changes(ALICE, Position(), 9))

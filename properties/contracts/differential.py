@@ -4,6 +4,8 @@ The contract pins one sentence at a time, and this finds what the sentences do i
 It compares only what the port promises: no incarnation, version, or order among jobs.
 """
 
+from contextlib import ExitStack
+
 from hypothesis import strategies as st
 
 from fakes import FakeRedis
@@ -20,12 +22,15 @@ from properties.contracts.driving import (
     job,
 )
 from properties.contracts.records import follow
-from refmem.domain.threads.log import Expiry, Summary, episode_of
-from refmem.ports import Fenced, Position
+from refmem.domain.store.changes import Position, ReadChanges
+from refmem.domain.store.expiry import Expiry
+from refmem.domain.store.fences import Fenced
+from refmem.domain.store.reading import ReadLog, ReadTurn
+from refmem.domain.threads.log import Summary, episode_of
 
 one_of = st.sampled_from
-keys = one_of([CHAT, CHAT, CHAT, OTHER])
-texts = one_of(["a", "b", "c", "d", "!e", "!f"])
+keys = one_of([CHAT] * 5 + [OTHER])
+texts = one_of(["a", "b", "c", "!d", "!e", "!f"])
 timestamps = st.integers(0, 9)
 ttls = one_of([None, 60])
 record_ids = st.lists(
@@ -50,10 +55,12 @@ class Session:
         outcome, seq, _ = self.s.append(key, batch, self.s.token(timestamp), Expiry(self.now, ttl))
         return outcome, outcome != "conflict" and seq
 
-    def read(self, key, limit, ttl):
-        tail = self.s.read(key, Expiry(self.now, ttl), limit, self.cursors.get(key))
-        self.cursors[key] = tail.cursor if tail and tail.cursor.id else None
-        return tail and (tail.entries, tail.continues)
+    def read(self, key, limit, ttl, as_turn):
+        query = ReadLog(*key, Expiry(self.now, ttl), limit, self.cursors.get(key))
+        turn = ReadTurn(ALICE, query, ReadChanges(ALICE, self.position))
+        tail = self.s.ask(turn)[0] if as_turn else self.s.ask(query)
+        self.cursors[key] = tail.cursor if tail else None
+        return tail and (tail.entries, tail.continues, tail.summary_work)
 
     def remove(self, key, back, timestamp, replayed):
         tail = self.s.tail(key, self.now)
@@ -66,12 +73,11 @@ class Session:
 
     def clear(self, key, timestamp, replayed):
         sweep = job(f"sweep-{timestamp}", "sweep", thread=key.thread)
-        self.s.clear(key, sweep, self.s.token(timestamp, replayed), self.now)
+        return self.s.clear(key, sweep, self.s.token(timestamp, replayed), self.now)
 
     def erase(self, timestamp, replayed):
         purge = job(f"purge-{timestamp}", "purge")
-        erased = self.s.erase(ALICE, purge, self.s.token(timestamp, replayed), self.now)
-        return None if replayed else erased  # nobody reads a replay's answer
+        return self.s.erase(ALICE, purge, self.s.token(timestamp, replayed), self.now)
 
     def summarise(self, key, back):
         if (tail := self.s.tail(key, self.now)) and tail.entries:
@@ -82,6 +88,9 @@ class Session:
 
     def update_state(self, key, value, timestamp, ttl):
         self.s.update_state(key, {"name": value}, self.s.token(timestamp), Expiry(self.now, ttl))
+
+    def log_event(self, key, event, timestamp, ttl):
+        self.s.log_event(key, event, 2, self.s.token(timestamp), Expiry(self.now, ttl))
 
     def commit(self, text, timestamp, gone, tombstone):
         gone = [id for id in gone if id != fact(text).id]
@@ -113,38 +122,48 @@ class Session:
         }
 
     def thread(self, key):
-        tail, state = self.s.tail(key, self.now), self.s.state(key, Expiry(self.now, renew=False))
-        return tail and (tail.cursor[2:], tail.first_seq, tail.entries, tail.head, state)
+        tail, peek = self.s.tail(key, self.now), Expiry(self.now, renew=False)
+        beside = self.s.state(key, peek), self.s.events(key, 9, peek)
+        return tail and (tail.cursor[2:], tail.first_seq, tail.entries, tail.head, beside)
 
 
 def _call(name, *arguments):
     return st.tuples(st.just(name), st.tuples(*arguments))
 
 
-_said = st.lists(texts, min_size=1, max_size=2)
-_append = _call("append", keys, _said, timestamps, ttls, one_of([99, 3]), one_of([None, "f"]))
-calls = st.lists(
-    st.one_of(
-        _append,
-        _call("read", keys, st.integers(1, 3), ttls),
-        _call("remove", keys, st.integers(1, 2), timestamps, st.booleans()),
-        _call("clear", keys, timestamps, st.booleans()),
-        _call("erase", timestamps, st.booleans()),
-        _call("summarise", keys, st.integers(1, 3)),
-        _call("update_state", keys, one_of([None, "1"]), timestamps, ttls),
-        _call("commit", texts, timestamps, record_ids, st.booleans()),
-        _call("work", st.booleans()),
-        _call("wait"),
-    ).flatmap(lambda call: one_of([[call]]) | _append.map(lambda first: [first, call])),
-    min_size=4,
-    max_size=20,
-).map(lambda groups: [call for group in groups for call in group])
+# The stores have drifted apart where the log's bound, a pop and a replay meet, so those are common.
+_said, _bounds = st.lists(texts, min_size=1, max_size=3), one_of([1, 2, 3, 3, 99])
+_append = _call("append", keys, _said, timestamps, ttls, _bounds, one_of([None, "f"]))
+_pop = _call("remove", keys, one_of([1, 1, 2, 3]), timestamps, st.booleans())
+_other = st.one_of(
+    _call("read", keys, st.integers(1, 3), ttls, st.booleans()),
+    _call("clear", keys, timestamps, one_of([True, True, False])),
+    _call("erase", timestamps, one_of([True, True, False])),
+    _call("summarise", keys, st.integers(1, 3)),
+    _call("update_state", keys, one_of([None, "1"]), timestamps, ttls),
+    _call("log_event", keys, texts, timestamps, ttls),
+    _call("commit", texts, timestamps, record_ids, st.booleans()),
+    _call("work", st.booleans()),
+    _call("wait"),
+)
+_rounds = st.tuples(
+    st.lists(_append, min_size=1, max_size=3),
+    st.lists(_pop, max_size=2),
+    st.lists(_other, max_size=2),
+)
+calls = st.lists(_rounds, min_size=2, max_size=6).map(
+    lambda rounds: [call for each in rounds for group in each for call in group]
+)
 
 
-def assert_agrees_with_the_fake(store, calls):
-    """For a test with `@given(calls)` that makes an empty store for each example."""
-    with driven(store, DrivenStore) as real, driven(FakeRedis(), DrivenStore) as fake:
-        real.ping()
-        ours, theirs = Session(real), Session(fake)
+def assert_agrees_with_the_fake(calls, *stores):
+    """For a test with `@given(calls)` that makes empty stores for each example."""
+    with ExitStack() as opened:
+        fake, *real = (opened.enter_context(driven(s, DrivenStore)) for s in (FakeRedis(), *stores))
+        for store in real:
+            store.ping()
+        expected, sessions = Session(fake), [Session(store) for store in real]
         for call in calls:
-            assert ours.do(*call) == theirs.do(*call), call
+            wanted = expected.do(*call)
+            for session in sessions:
+                assert session.do(*call) == wanted, (type(session.s.adapter).__name__, call)

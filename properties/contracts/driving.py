@@ -3,22 +3,27 @@
 import asyncio
 import inspect
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import pytest
 
 from refmem.domain.jobs import Job
+from refmem.domain.policy import Policy
 from refmem.domain.records import EPISODE, StoredRecord
 from refmem.domain.scope import Scope, ThreadKey, digest
-from refmem.domain.threads.log import (
-    ADD_DIGITS,
-    CONTENT_DIGITS,
-    Batch,
-    Entry,
-    Expiry,
-    WriteToken,
-    episode_of,
-)
-from refmem.ports import Change, Position
+from refmem.domain.store.append import Append
+from refmem.domain.store.changes import Position, ReadChanges
+from refmem.domain.store.clear import Clear
+from refmem.domain.store.commit import CommitRecords, Edit
+from refmem.domain.store.erase import Erase
+from refmem.domain.store.expiry import Expiry
+from refmem.domain.store.fences import WriteToken
+from refmem.domain.store.pop import Pop
+from refmem.domain.store.queue import Enqueue, ListJobs
+from refmem.domain.store.reading import ListThreads, ReadLog
+from refmem.domain.store.state import LogEvent, ReadEvents, ReadState, UpdateState
+from refmem.domain.store.summary import CommitSummary
+from refmem.domain.threads.log import ADD_DIGITS, CONTENT_DIGITS, Entry, episode_of
 
 # Both have more digits than Lua prints by default, as real ones do.
 NOW = 1_700_000_000.015625
@@ -57,8 +62,85 @@ class Driven:
         return call
 
 
+class Batch(NamedTuple):
+    """What an `Append` carries, apart from where and when."""
+
+    entries: tuple
+    max_messages: int
+    episodes: tuple = ()
+    jobs: tuple = ()
+    prompt_prefix: str | None = None
+    prefix_incarnation: str = ""
+    first_seq: int = 1
+    summarised: bool = False
+
+
+def change(expected, version, *edit, **named):
+    return expected, version, Edit(*edit, **named)
+
+
 class DrivenStore(Driven):
-    """With shorthand for the calls that most tests make."""
+    """With one method for each query and command, so that the contracts read as calls."""
+
+    def ask(self, query, epoch=None):
+        epoch = self.epoch if epoch is None else epoch
+        return self.loop.run_until_complete(self.adapter.read(query, epoch))
+
+    def read(self, key, *arguments, **named):
+        return self.ask(ReadLog(*key, *arguments, **named))
+
+    def state(self, key, expiry):
+        return self.ask(ReadState(*key, expiry))
+
+    def events(self, key, limit, expiry):
+        return self.ask(ReadEvents(*key, expiry, limit))
+
+    def threads(self, scope, now):
+        return self.ask(ListThreads(scope, now))
+
+    def changes(self, scope, after, limit):
+        return self.ask(ReadChanges(scope, after, limit))
+
+    def jobs(self, scope):
+        return self.ask(ListJobs(scope))
+
+    def append(self, key, batch, token, expiry):
+        summarize_at = 0.8 if batch.summarised else None
+        policy = Policy(max_log_messages=batch.max_messages, summarize_at=summarize_at)
+        return self.write(Append(*key, expiry, batch.entries, policy, *batch[2:-1]), token)
+
+    def update_state(self, key, changes, token, expiry):
+        return self.write(UpdateState(*key, expiry, changes), token)
+
+    def log_event(self, key, event, max_events, token, expiry):
+        return self.write(LogEvent(*key, expiry, event, max_events), token)
+
+    def remove(self, key, message_id, cascade, token, expiry):
+        return self.write(Pop(*key, expiry, message_id, cascade), token)
+
+    def clear(self, key, cascade, token, now):
+        return self.write(Clear(*key, now, cascade), token).fence
+
+    def erase(self, scope, purge, token, now):
+        return self.write(Erase(scope, now, purge), token)
+
+    def commit_summary(self, key, incarnation, previous_id, summary, now, epoch=None):
+        command = CommitSummary(*key, now, incarnation, previous_id, summary)
+        return self.write(command, self._in(epoch))
+
+    def commit(self, scope, change, now, epoch=None):
+        return self.write(CommitRecords(scope, now, *change), self._in(epoch))
+
+    def enqueue(self, job):
+        return self.write(Enqueue(job.scope, job), self.token())
+
+    def finish(self, job, epoch=None):
+        return self.loop.run_until_complete(self.adapter.finish(job, self._in(epoch).epoch))
+
+    def _in(self, epoch):
+        return self.token() if epoch is None else WriteToken(TIMESTAMP, epoch)
+
+    # Shorthand for the calls that most tests make.
 
     def token(self, timestamp=0, replayed=False):
         return WriteToken(TIMESTAMP + timestamp, self.epoch, replayed)
@@ -92,7 +174,7 @@ class DrivenStore(Driven):
 
     def edit(self, scope=ALICE, **parts):
         expected = self.changes(scope, Position(), 1).version
-        assert self.commit(scope, Change(expected, digest(expected), **parts), NOW)
+        assert self.commit(scope, change(expected, digest(expected), **parts), NOW)
 
     def records(self, scope=ALICE):
         return {each.id: each for each in self.changes(scope, Position(), 1000).put}

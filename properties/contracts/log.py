@@ -1,4 +1,4 @@
-"""The `Threads` port, less its deletions: appending, reading, summaries, state and expiry."""
+"""Threads, less their deletions: appending, reading, summaries, state and expiry."""
 
 import json
 
@@ -14,6 +14,7 @@ from properties.contracts.driving import (
     OTHER,
     PEEK,
     TIMESTAMP,
+    Batch,
     NeedsStore,
     batch_of,
     id_of,
@@ -22,7 +23,10 @@ from properties.contracts.driving import (
 )
 from refmem.domain.jobs import summary_job_id
 from refmem.domain.scope import ThreadKey
-from refmem.domain.threads.log import Batch, Entry, Expiry, Head, Summary, episode_of
+from refmem.domain.store.changes import Position, ReadChanges
+from refmem.domain.store.expiry import Expiry
+from refmem.domain.store.reading import ReadLog, ReadTurn
+from refmem.domain.threads.log import Entry, Head, Summary, episode_of
 
 
 def summarise(s, text, seq, previous="", now=NOW):
@@ -203,7 +207,7 @@ class ReadContract(NeedsStore):
             lambda s: s.add("b", prompt_prefix="f"),
             lambda s: summarise(s, "a", 1),
         ],
-        ids=["instruction", "frame", "summary"],
+        ids=["instruction", "prompt prefix", "summary"],
     )
     def test_a_reader_is_sent_the_head_when_it_has_changed(self, s, change):
         s.add("a")
@@ -212,6 +216,19 @@ class ReadContract(NeedsStore):
         tail = s.read(CHAT, PEEK, 10, cursor)
         assert tail.continues
         assert tail.head == s.tail().head != Head()
+
+    @pytest.mark.parametrize("with_cursors", [False, True])
+    def test_a_turn_reads_the_log_and_the_changes_together_and_renews(self, s, with_cursors):
+        s.add("a", episodes=True, ttl=60)
+        cursor, position = s.tail().cursor, s.changes(ALICE, Position(), 9).position
+        s.add("b", episodes=True, ttl=60)
+        log = ReadLog(*CHAT, Expiry(NOW + 50, 60), 9, cursor if with_cursors else None)
+        changes = ReadChanges(ALICE, position if with_cursors else Position())
+        both = s.ask(ReadTurn(ALICE, log, changes))
+        assert s.texts(now=NOW + 100) == ["a", "b"]
+        assert both == (s.ask(log), s.ask(changes))
+        assert len(both[0].entries) == len(both[1].put) == (1 if with_cursors else 2)
+        assert s.ask(ReadTurn(ALICE, log._replace(thread="none"), changes)) == (None, both[1])
 
     def test_a_read_says_how_the_threads_summary_job_stands(self, s):
         s.add("a")

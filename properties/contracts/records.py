@@ -1,4 +1,4 @@
-"""The `Records` port, less `erase`: the change sequence, and commits by compare-and-set."""
+"""Records, less their erasure: the change feed, and commits by compare-and-set."""
 
 import pytest
 
@@ -10,12 +10,14 @@ from properties.contracts.driving import (
     NOW,
     TIMESTAMP,
     NeedsStore,
+    change,
     fact,
     job,
 )
 from refmem.domain.records import Source
+from refmem.domain.store.changes import Position
+from refmem.domain.store.rows import TOMBSTONE_SECONDS
 from refmem.domain.vectors import pack
-from refmem.ports import TOMBSTONE_SECONDS, Change, Position
 
 EVERY_FIELD = fact(
     AWKWARD,
@@ -131,8 +133,8 @@ class RecordsContract(NeedsStore):
     def test_a_commit_applies_all_of_its_change(self, s):
         s.edit(put=[fact("old")])
         version = s.changes(ALICE, Position(), 1).version
-        change = Change(version, "00ff", [fact("new")], [fact("old").id], jobs=[job("j")])
-        assert s.commit(ALICE, change, NOW)
+        both = change(version, "00ff", [fact("new")], [fact("old").id], jobs=[job("j")])
+        assert s.commit(ALICE, both, NOW)
         assert (list(s.records().values()), s.jobs(ALICE)) == ([fact("new")], [job("j")])
         assert s.changes(ALICE, Position(), 1).version == "00ff"
 
@@ -141,16 +143,16 @@ class RecordsContract(NeedsStore):
         s.edit(put=[fact("old")])
         before = s.changes(ALICE, Position(), 9)
         ids = [fact("old").id, fact("new").id]
-        assert not s.commit(ALICE, Change(expected, "1", [fact("x")], ids, ids, [job("j")]), NOW)
+        assert not s.commit(ALICE, change(expected, "1", [fact("x")], ids, ids, [job("j")]), NOW)
         assert (s.changes(ALICE, Position(), 9), s.jobs(ALICE)) == (before, [])
         s.edit(put=[fact("new")])
         assert len(s.records()) == 2
 
     def test_an_append_leaves_the_version_alone(self, s):
         s.add("a", episodes=True)
-        assert s.commit(ALICE, Change("", "01", [fact("x")]), NOW)
+        assert s.commit(ALICE, change("", "01", [fact("x")]), NOW)
         s.add("b", episodes=True)
-        assert s.commit(ALICE, Change("01", "02"), NOW)
+        assert s.commit(ALICE, change("01", "02"), NOW)
 
     def test_a_put_with_a_tombstone_is_left_out_and_the_rest_applied(self, s):
         s.edit(put=[fact("a")])

@@ -7,6 +7,7 @@ from properties.contracts.deletion import (
     RemoveContract,
 )
 from properties.contracts.driving import ALICE, AWKWARD, BOB, NOW, OTHER, NeedsStore, fact, job
+from properties.contracts.find import FindContract
 from properties.contracts.log import (
     AppendContract,
     ExpiryContract,
@@ -17,8 +18,8 @@ from properties.contracts.log import (
 from properties.contracts.records import RecordsContract
 from properties.contracts.work import WorkQueueContract
 from refmem.domain.scope import digest
+from refmem.domain.store.answers import CachedAnswer
 from refmem.domain.vectors import pack
-from refmem.ports import CachedAnswer
 
 ONE, TWO = digest("one"), digest("two")
 
@@ -40,7 +41,7 @@ class ThreadsContract(
     pass
 
 
-class GuardsContract(NeedsStore):
+class LocksContract(NeedsStore):
     def test_a_name_has_one_holder_until_its_time_is_up(self, s):
         assert s.acquire(ALICE, ONE, "mine", NOW, 60)
         assert not s.acquire(ALICE, ONE, "theirs", NOW + 59, 60)
@@ -98,9 +99,10 @@ class AnswersContract(NeedsStore):
 class StoreContract(
     ThreadsContract,
     RecordsContract,
+    FindContract,
     EraseContract,
     WorkQueueContract,
-    GuardsContract,
+    LocksContract,
     AnswersContract,
 ):
     """Needs a fixture `store`: an empty store, which the contract closes."""

@@ -9,7 +9,7 @@ from properties.contracts.index import EAST, found, ids
 from refmem.domain.errors import Unavailable
 from refmem.domain.scope import ThreadKey
 from refmem.domain.vectors import nearest, pack
-from refmem.ports import FailedOver
+from refmem.ports.store import FailedOver
 
 
 class TestFakeRedis(StoreContract):

@@ -5,6 +5,7 @@ from hypothesis import given
 
 from properties.contracts import StoreContract
 from properties.contracts.differential import assert_agrees_with_the_fake, calls
+from properties.fresh import fresh
 from refmem.adapters.sql.sqlite import SqliteStore
 
 
@@ -14,6 +15,7 @@ class TestSqliteStore(StoreContract):
         return SqliteStore(str(tmp_path / "memory.db") if request.param == "file" else ":memory:")
 
 
+@fresh
 @given(calls)
 def test_any_calls_leave_sqlite_as_they_leave_the_fake(calls):
-    assert_agrees_with_the_fake(SqliteStore(), calls)
+    assert_agrees_with_the_fake(calls, SqliteStore())

@@ -1,4 +1,4 @@
-"""The `WorkQueue` port. It promises no order among due jobs, and no `due_at` for a leased one."""
+"""The `Queue` port. It promises no order among due jobs, and no `due_at` for a leased one."""
 
 import pytest
 

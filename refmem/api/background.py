@@ -10,25 +10,30 @@ from contextlib import suppress
 
 from refmem.api.drivers import step
 from refmem.domain.errors import Unavailable
-from refmem.services import delivery, worker
-from refmem.services.engine import Engine
+from refmem.services.assembly import Ports, Services
 
 _REST_SECONDS = 0.5
 _PAUSE_SECONDS = 0.01
 _GIVE_WAY_SECONDS = 1.0
 
 
+class Calls:
+    """How many calls the application has made, roughly: enough to tell a pause."""
+
+    count = 0
+
+
 class Loop:
     """Something to do again and again. `do` says whether there may be more at once."""
 
-    def __init__(self, name: str, engine: Engine, do: Callable[[], Awaitable[object]]) -> None:
+    def __init__(self, name: str, ports: Ports, do: Callable[[], Awaitable[object]]) -> None:
         self.name = name
         self.stop_at: float | None = None  # once set, go on only while there is more, until then
-        self._engine, self._do = engine, do
+        self._ports, self._do = ports, do
         self._failing = False
 
     async def run(self, rest: Callable[[], Awaitable[None]]) -> None:
-        runtime = self._engine.runtime
+        runtime = self._ports.runtime
         while self.stop_at is None or runtime.elapsed() < self.stop_at:
             stopping = self.stop_at is not None
             if await self.once():
@@ -42,41 +47,37 @@ class Loop:
             more = bool(await self._do())
         except Exception as error:  # noqa: BLE001 - nobody is there to catch it, and it must go on
             if not self._failing and not (isinstance(error, Unavailable) and self.stop_at):
-                self._engine.report("worker_paused", 1, None, error)
+                self._ports.report("worker_paused", 1, None, error)
             self._failing = True
             return False
         self._failing = False
         return more
 
 
-def worker_loop(engine: Engine) -> Loop:
-    return Loop("refmem-worker", engine, lambda: worker.step(engine))
-
-
-def resident_loop(engine: Engine) -> Loop:
+def resident_loop(services: Services, calls: Calls) -> Loop:
     """A worker that shares its interpreter with the application, and so gives way to it.
 
     An `add` that queues work is followed at once by a `context`, and then by a long wait for the
     model. So it waits for a pause in the calls, but never once the queue has fallen behind.
     """
-    runtime = engine.runtime
+    runtime, worker = services.ports.runtime, services.worker
     calls_seen, behind = 0, False
 
     async def work() -> bool:
         nonlocal calls_seen, behind
         until = runtime.elapsed() + _GIVE_WAY_SECONDS
-        while not behind and calls_seen != engine.calls and runtime.elapsed() < until:
-            calls_seen = engine.calls
+        while not behind and calls_seen != calls.count and runtime.elapsed() < until:
+            calls_seen = calls.count
             await runtime.sleep(_PAUSE_SECONDS)
-        job = await worker.step(engine)
+        job = await worker.step()
         behind = job is not None and runtime.micros() - job.timestamp >= _GIVE_WAY_SECONDS * 1e6
         return job is not None
 
-    return Loop("refmem-worker", engine, work)
+    return Loop("refmem-worker", services.ports, work)
 
 
-def flusher_loop(engine: Engine) -> Loop:
-    return Loop("refmem-flusher", engine, lambda: delivery.reconcile(engine))
+def flusher_loop(services: Services, calls: Calls) -> Loop:
+    return Loop("refmem-flusher", services.ports, services.store.flush_all)
 
 
 class InThread:

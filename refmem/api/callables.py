@@ -21,7 +21,7 @@ class _Own:
 
     async def _call(self, function: Callable[..., Any], *args: Any) -> Any:
         try:
-            result = await self._runtime.call(function, *args)
+            result = await self._runtime.call(self, function, *args)
         except RefmemError as error:
             self.error = str(error)
             raise

@@ -1,8 +1,8 @@
 """Two ways to run the services' coroutines: by stepping them, and on an event loop.
 
 A coroutine that never suspends needs no event loop: one `send` runs it to its end. `Memory` is
-that, over adapters that block. `AsyncMemory` awaits the same code, and gives each blocking call
-a thread.
+that, over adapters that block. `AsyncMemory` awaits the same code, and gives each blocking adapter
+threads of its own, so that a slow model cannot keep the store waiting.
 """
 
 import functools
@@ -10,13 +10,20 @@ import inspect
 import random
 import threading
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar
+from contextvars import copy_context
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from refmem.domain.errors import ConfigError
 
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
 T = TypeVar("T")
+
+_WAITING_THREADS = 32  # at most, for each adapter; they start only as they are needed
+_COMPUTING_THREADS = 4
 
 
 def step(work: Awaitable[T]) -> T:
@@ -46,9 +53,11 @@ class SystemRuntime:
         self.now = time.time if clock is None else clock
         self.elapsed = time.monotonic
         self.blocking = blocking
-        self.reseed()
+        self.start_afresh()
 
-    def reseed(self) -> None:
+    def start_afresh(self) -> None:
+        """A forked child has none of its parent's threads, and must not repeat its tokens."""
+        self._pools: dict[int, ThreadPoolExecutor] = {}  # by the id of their owner
         # A generator of our own, because an application may seed the shared one.
         self._random = random.Random()
 
@@ -69,20 +78,35 @@ class SystemRuntime:
 
             await asyncio.sleep(seconds)
 
-    async def call(self, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    async def compute(self, work: Callable[[], T]) -> T:
+        return work() if self.blocking else await self._in_thread(self, work)
+
+    async def call(self, owner: object, function: Callable[..., Any], *args: Any) -> Any:
         """Call an application's function, which may block or may be a coroutine function."""
         if self.blocking or inspect.iscoroutinefunction(function):
-            result = function(*args, **kwargs)
+            result = function(*args)
         else:
-            import asyncio
-
-            result = await asyncio.to_thread(function, *args, **kwargs)
+            result = await self._in_thread(owner, lambda: function(*args))
         return await result if inspect.isawaitable(result) else result
 
     def adapt(self, adapter: Any) -> Any:
         """The adapter itself, or where it would block an event loop, a stand-in that does not."""
         needs_thread = not self.blocking and getattr(adapter, "blocking", False)
         return _InThread(adapter, self) if needs_thread else adapter
+
+    def stop_threads(self) -> None:
+        while self._pools:
+            self._pools.popitem()[1].shutdown(wait=False)
+
+    async def _in_thread(self, owner: object, work: Callable[[], T]) -> T:
+        import asyncio
+        from concurrent.futures import ThreadPoolExecutor
+
+        if not (pool := self._pools.get(id(owner))):
+            # Computing holds the interpreter's lock, so more threads would only slow the loop down.
+            threads = _COMPUTING_THREADS if owner is self else _WAITING_THREADS
+            pool = self._pools.setdefault(id(owner), ThreadPoolExecutor(threads, "refmem"))
+        return await asyncio.get_running_loop().run_in_executor(pool, copy_context().run, work)
 
 
 class _InThread:
@@ -96,7 +120,7 @@ class _InThread:
             return method
 
         @functools.wraps(method)
-        def call(*args: Any, **kwargs: Any) -> Coroutine[Any, Any, Any]:
-            return self._runtime.call(lambda: step(method(*args, **kwargs)))
+        async def call(*args: Any, **kwargs: Any) -> Any:
+            return await self._runtime.call(self._adapter, lambda: step(method(*args, **kwargs)))
 
         return call

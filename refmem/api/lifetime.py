@@ -1,72 +1,75 @@
 """A memory from its first use to `close`: what its handles share, and what a fork must not."""
 
 import os
+import threading
 import weakref
 from collections.abc import Callable, Sequence
 
-from refmem.api.background import InTask, InThread, Loop, resident_loop
+from refmem.api.background import Calls, InTask, InThread, Loop, resident_loop
 from refmem.api.drivers import SystemRuntime
 from refmem.domain.errors import Unavailable
-from refmem.services import health
-from refmem.services.engine import Engine
+from refmem.services.assembly import Ports, Services
 
 
 class Lifetime:
     def __init__(
-        self, engine: Engine, runtime: SystemRuntime, loops: Sequence[Callable[[Engine], Loop]]
+        self,
+        ports: Ports,
+        runtime: SystemRuntime,
+        loops: Sequence[Callable[[Services, Calls], Loop]],
     ) -> None:
-        self.idle_engine = engine
-        self._runtime, self._chores = runtime, loops
+        self._ports, self._runtime, self._loops = ports, runtime, loops
         self._running: list[InThread | InTask] = []
-        self._started = self._closed = False
+        self._calls, self._closed = Calls(), False
+        self.start_afresh()
         _open.add(self)
-        # The threads hold only the engine, so a memory that is dropped unclosed can stop them.
+        # The loops hold only the services, so a memory that is dropped unclosed can stop them.
         weakref.finalize(self, _stop, self._running, 0.0)
 
+    def start_afresh(self) -> None:
+        """Take on the state of a new process. A forked child must not share its parent's."""
+        self._runtime.start_afresh()
+        self.idle = Services(self._ports)  # for calls that must not start the background work
+        self._mutex, self._started = threading.Lock(), False
+        self._running.clear()
+
     @property
-    def engine(self) -> Engine:
-        """The engine, with its background work running. Every call comes through here."""
+    def services(self) -> Services:
+        """The services, with their background work running. Every call comes through here."""
         if not self._started or (self._running and self._running[0].ended):
             self._start()
-        self.idle_engine.calls += 1
-        return self.idle_engine
+        self._calls.count += 1
+        return self.idle
 
     async def close(self) -> None:
         if self._closed:
             return
-        engine = self.idle_engine
-        deadline = engine.runtime.elapsed() + engine.limits.close_seconds
-        with engine.mutex:
+        deadline = self._runtime.elapsed() + self._ports.limits.close_seconds
+        with self._mutex:
             self._closed, self._started = True, False
             running, self._running[:] = list(self._running), []
         try:
             _stop(running, deadline)
             for each in running:
-                await each.wait(max(deadline - engine.runtime.elapsed(), 0.0))
-            await health.close(engine, deadline)
+                await each.wait(max(deadline - self._runtime.elapsed(), 0.0))
+            await self.idle.health.close(deadline)
         except BaseException:
-            self._closed = False  # it still holds writes, so it stays usable
+            self._closed = False  # It still holds writes, so it stays usable.
             raise
+        self._runtime.stop_threads()
 
     def _start(self) -> None:
-        engine = self.idle_engine
-        with engine.mutex:
+        with self._mutex:
             if self._closed:
                 raise Unavailable("this memory has been closed")
             if self._started and not any(each.ended for each in self._running):
                 return
             _stop(self._running, 0.0)
             runner = InThread if self._runtime.blocking else InTask
-            self._running[:] = [runner(loop(engine)) for loop in self._chores]
-            if resident_loop in self._chores:
-                engine.wake = self._running[self._chores.index(resident_loop)].wake
+            self._running[:] = [runner(loop(self.idle, self._calls)) for loop in self._loops]
+            if resident_loop in self._loops:
+                self.idle.jobs.wake = self._running[self._loops.index(resident_loop)].wake
             self._started = True
-
-    def _after_fork(self) -> None:
-        self._runtime.reseed()
-        self.idle_engine.start_afresh()
-        self._running.clear()
-        self._started = False
 
 
 def _stop(running: list[InThread | InTask], deadline: float) -> None:
@@ -76,7 +79,7 @@ def _stop(running: list[InThread | InTask], deadline: float) -> None:
 
 def _after_fork() -> None:
     for lifetime in list(_open):
-        lifetime._after_fork()
+        lifetime.start_afresh()
 
 
 _open: weakref.WeakSet[Lifetime] = weakref.WeakSet()

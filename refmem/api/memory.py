@@ -6,7 +6,7 @@ from collections.abc import AsyncIterable, Callable, Iterable
 from contextlib import suppress
 from typing import Any, ClassVar, TypeVar
 
-from refmem.api.background import flusher_loop, resident_loop, worker_loop
+from refmem.api.background import Loop, flusher_loop, resident_loop
 from refmem.api.drivers import SystemRuntime, step
 from refmem.api.lifetime import Lifetime
 from refmem.api.twins import blocking
@@ -15,8 +15,7 @@ from refmem.api.wiring import wire
 from refmem.domain.errors import Unavailable
 from refmem.domain.policy import Limits, Policy
 from refmem.ports import Embedder, Llm, Store, VectorIndex
-from refmem.services import health, reindex, transfer, worker
-from refmem.services.embedding import check_embedder
+from refmem.services.assembly import Services
 
 _Self = TypeVar("_Self", bound="_Memory")
 _Row = dict[str, Any]
@@ -40,12 +39,12 @@ class _Memory:
         limits: Limits | None = None,
     ) -> None:
         runtime = SystemRuntime(clock, self._blocking)
-        engine = wire(runtime, store, vectors, llm, embedder, tokenizer, policy, limits)
+        ports = wire(runtime, store, vectors, llm, embedder, tokenizer, policy, limits)
         loops = [resident_loop] if background else []
         # A server can fail over while the application is idle, whoever does the queued work.
-        if background or (isinstance(store, str) and engine.store.may_fail_over):
+        if background or (isinstance(store, str) and ports.store.may_fail_over):
             loops.append(flusher_loop)
-        self._life = Lifetime(engine, runtime, loops)
+        self._life = Lifetime(ports, runtime, loops)
         if self._blocking:
             step(self._open())
 
@@ -58,12 +57,12 @@ class _Memory:
 
     async def _open(self) -> None:
         """A wrong setting shows now. An outage does not keep a memory from opening."""
-        engine = self._life.idle_engine
+        embeddings = self._life.idle.embeddings
         try:
             with suppress(Unavailable):
-                await check_embedder(engine)
-                if engine.index:
-                    await engine.index.ping()
+                await embeddings.check()
+                if embeddings.index:
+                    await embeddings.index.ping()
         except BaseException:
             await self._life.close()
             raise
@@ -80,31 +79,31 @@ class AsyncMemory(_Memory):
 
     async def flush(self) -> None:
         """Deliver buffered writes, do the work that is due, and wait for jobs in flight."""
-        await worker.flush(self._life.engine)
+        await self._life.services.worker.flush()
 
     async def load(self, rows: Iterable[_Row] | AsyncIterable[_Row]) -> int:
         """Restore the rows of `user.export()`. Returns how many messages and records were new."""
-        return await transfer.load(self._life.engine, rows)
+        return await self._life.services.transfer.load(rows)
 
     async def health(self) -> dict[str, Any]:
         """The state of each part, ready for JSON. It reports an outage instead of raising it."""
-        return await health.health(self._life.engine)
+        return await self._life.services.health.health()
 
     async def failed_jobs(self) -> list[dict[str, Any]]:
-        """Up to 1,000 of the jobs that kept failing and were set aside."""
-        return await worker.failed_jobs(self._life.engine)
+        """Up to 1,000 of the jobs that kept failing and were set aside as dead letters."""
+        return await self._life.services.worker.failed_jobs()
 
     async def retry_failed(self) -> int:
         """Give the jobs of `failed_jobs` another try. Returns how many."""
-        return await worker.retry_failed(self._life.engine)
+        return await self._life.services.worker.retry_failed()
 
     async def work(self, stop: threading.Event) -> None:
         """Be a worker until `stop` is set. The job in hand is finished first."""
-        engine = self._life.engine
-        loop = worker_loop(engine)
+        services = self._life.services
+        loop = Loop("refmem-worker", services.ports, services.worker.step)
         while not stop.is_set():
             if not await loop.once():
-                await engine.runtime.sleep(_POLL_SECONDS)
+                await services.ports.runtime.sleep(_POLL_SECONDS)
 
     async def close(self) -> None:
         """Finish up within `Limits.close_seconds`. It raises rather than drop a buffered write."""
@@ -151,11 +150,14 @@ class Memory(_Memory):
         It takes a store, not a `Memory`, because that refuses to open with another embedder.
         `progress` is called with the number done and the total.
         """
-        engine = wire(SystemRuntime(None, True), store, vectors, None, embedder, None, None, None)
+        from refmem.services.reindex import Reindex
+
+        ports = wire(SystemRuntime(None, True), store, vectors, None, embedder, None, None, None)
+        services = Services(ports)
         try:
-            return step(reindex.reindex(engine, progress))
+            return step(Reindex(ports.store, services.store, services.index_job).run(progress))
         finally:
-            step(health.close(engine, 0.0))
+            step(services.health.close(0.0))
 
     def __enter__(self) -> "Memory":
         return self

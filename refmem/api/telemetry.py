@@ -11,6 +11,7 @@ from collections.abc import Callable
 
 from refmem.domain.errors import RefmemError
 from refmem.domain.jobs import Job
+from refmem.services.events import Report
 
 logger = logging.getLogger("refmem")
 
@@ -41,7 +42,7 @@ _LINES = {
 }
 
 
-def reporter() -> Callable[..., None]:
+def reporter() -> Report:
     meters: dict[str, Callable[[float], None]] | None = None
 
     def report(

@@ -8,7 +8,7 @@ from refmem.api.lifetime import Lifetime
 from refmem.api.twins import blocking
 from refmem.domain.context.builder import Context
 from refmem.domain.scope import Scope, ThreadKey, checked_text
-from refmem.services import adding, contexts, deletion, threads
+from refmem.services.adding import Receipt
 
 
 class _Thread:
@@ -28,9 +28,9 @@ class AsyncThread(_Thread):
 
     async def add(
         self, message_or_list: Any, *, id: str | None = None, at: datetime | None = None
-    ) -> adding.Receipt:
+    ) -> Receipt:
         """Append one message or several. `id` makes a retry safe; `at` is when it was said."""
-        return await adding.add(self._life.engine, self._key, message_or_list, id, at)
+        return await self._life.services.adding.add(*self._key, message_or_list, id, at)
 
     async def context(
         self,
@@ -41,36 +41,37 @@ class AsyncThread(_Thread):
         max_tokens: int | None = None,
     ) -> Context:
         """What to send to the model now. `query` defaults to the last user message."""
-        engine = self._life.engine
-        return await contexts.context(engine, self._key, query, system, tools, max_tokens)
+        return await self._life.services.contexts.context(
+            *self._key, query, system, tools, max_tokens
+        )
 
     async def messages(self) -> list[dict[str, Any]]:
         """The log, as it was added."""
-        return await threads.messages(self._life.engine, self._key)
+        return await self._life.services.threads.messages(*self._key)
 
     async def pop(self) -> dict[str, Any] | None:
         """Undo the last message and return it, or None if there is none."""
-        return await deletion.pop(self._life.engine, self._key)
+        return await self._life.services.deletions.pop(*self._key)
 
     async def clear(self) -> None:
         """Drop the thread, and the records that came only from it."""
-        await deletion.clear(self._life.engine, self._key)
+        await self._life.services.deletions.clear(*self._key)
 
     async def state(self) -> dict[str, Any]:
         """The working state, which expires with the thread."""
-        return await threads.state(self._life.engine, self._key)
+        return await self._life.services.threads.state(*self._key)
 
     async def update_state(self, mapping: Mapping[str, Any]) -> None:
         """Set some names in the working state. A value of None removes its name."""
-        await threads.update_state(self._life.engine, self._key, mapping)
+        await self._life.services.threads.update_state(*self._key, mapping)
 
     async def log_event(self, event: Any) -> None:
         """Note one of the agent's steps, as any JSON value."""
-        await threads.log_event(self._life.engine, self._key, event)
+        await self._life.services.threads.log_event(*self._key, event)
 
     async def events(self, limit: int = 100) -> list[Any]:
         """The newest events, oldest first."""
-        return await threads.events(self._life.engine, self._key, limit)
+        return await self._life.services.threads.events(*self._key, limit)
 
 
 class Thread(_Thread):

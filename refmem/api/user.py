@@ -9,11 +9,11 @@ from refmem.api.drivers import step
 from refmem.api.lifetime import Lifetime
 from refmem.api.thread import AsyncThread, Thread
 from refmem.api.twins import Pages, blocking, iterating
-from refmem.domain.answers.matching import bucket_of
 from refmem.domain.records import Record
 from refmem.domain.scope import Scope, checked_text
-from refmem.services import answers, deletion, guards, recall, records, threads, transfer
+from refmem.services.deletion import Deletion
 from refmem.services.recall import Recalled
+from refmem.services.records import checked_fact
 
 T = TypeVar("T")
 C = TypeVar("C")
@@ -29,11 +29,11 @@ class AsyncAnswerCache(_Cache):
 
     async def get(self, question: str) -> str | None:
         """The answer to this question or to one that means the same, or None."""
-        return await answers.get(self._life.engine, self._scope, self._bucket, question)
+        return await self._life.services.answers.get(self._scope, self._bucket, question)
 
     async def put(self, question: str, answer: str, *, ttl: float) -> None:
         """Keep an answer for `ttl` seconds."""
-        await answers.put(self._life.engine, self._scope, self._bucket, question, answer, ttl)
+        await self._life.services.answers.put(self._scope, self._bucket, question, answer, ttl)
 
 
 class AnswerCache(_Cache):
@@ -72,6 +72,8 @@ class _User(Generic[T, C]):
         permissions: Iterable[str] = (),
     ) -> C:
         """An answer cache. An answer is served only where all of these arguments are the same."""
+        from refmem.domain.answers.matching import bucket_of
+
         bucket = bucket_of(model, prompt_version, knowledge_version, permissions)
         return self._cache(self._life, self._scope, bucket)
 
@@ -98,10 +100,8 @@ class AsyncUser(_User[AsyncThread, AsyncAnswerCache]):
         at: datetime | None = None,
     ) -> Record:
         """Store a fact, or reinforce a known one. A `key` supersedes that key's older value."""
-        fact = records.checked_fact(
-            text, key, type, namespace, importance, pinned, valid_until, metadata
-        )
-        return await records.remember(self._life.engine, self._scope, fact, at)
+        fact = checked_fact(text, key, type, namespace, importance, pinned, valid_until, metadata)
+        return await self._life.services.records.remember(self._scope, fact, at)
 
     async def recall(
         self,
@@ -114,8 +114,9 @@ class AsyncUser(_User[AsyncThread, AsyncAnswerCache]):
         until: datetime | None = None,
     ) -> Recalled:
         """The `k` records that best match a query, best first. It changes nothing."""
-        engine = self._life.engine
-        return await recall.recall(engine, self._scope, query, k, type, namespace, since, until)
+        return await self._life.services.recall.recall(
+            self._scope, query, k, type, namespace, since, until
+        )
 
     def memories(
         self,
@@ -126,48 +127,49 @@ class AsyncUser(_User[AsyncThread, AsyncAnswerCache]):
         limit: int | None = None,
     ) -> Pages[Record]:
         """Records, least lately changed first. Episodes come only with `type="episode"`."""
-        engine = self._life.engine
-        return Pages(records.memories(engine, self._scope, type, namespace, status, limit))
+        return Pages(
+            self._life.services.records.memories(self._scope, type, namespace, status, limit)
+        )
 
     async def get(self, id: str) -> Record | None:
         """One of this user's records, or None."""
-        return await records.get(self._life.engine, self._scope, id)
+        return await self._life.services.records.get(self._scope, id)
 
     async def threads(self) -> list[str]:
         """The ids of this user's live threads, sorted. It renews none of them."""
-        return await threads.threads(self._life.engine, self._scope)
+        return await self._life.services.threads.ids(self._scope)
 
-    async def forget(self, id: str) -> deletion.Deletion:
+    async def forget(self, id: str) -> Deletion:
         """Remove a record and the episodes that it came from. The log stays."""
-        return await deletion.forget(self._life.engine, self._scope, id)
+        return await self._life.services.deletions.forget(self._scope, id)
 
-    async def erase(self) -> deletion.Deletion:
+    async def erase(self) -> Deletion:
         """Remove everything about this user."""
-        return await deletion.erase(self._life.engine, self._scope)
+        return await self._life.services.deletions.erase(self._scope)
 
     async def pending_deletions(self) -> int:
         """How many of this user's deletions are still on their way."""
-        return await deletion.pending_deletions(self._life.engine, self._scope)
+        return await self._life.services.deletions.pending(self._scope)
 
     @asynccontextmanager
     async def lock(
         self, name: str, *, ttl: float, wait: float | None = None
     ) -> AsyncIterator[None]:
         """Hold a lock for at most `ttl` seconds. `Unavailable` after `wait` (by default `ttl`)."""
-        engine = self._life.engine
-        held = await guards.lock(engine, self._scope, name, ttl, wait)
+        locks = self._life.services.locks
+        held = await locks.lock(self._scope, name, ttl, wait)
         try:
             yield
         finally:
-            await guards.unlock(engine, self._scope, held)
+            await locks.unlock(self._scope, held)
 
     async def first_time(self, key: str, *, ttl: float) -> bool:
         """True for one caller only, until `ttl` seconds have passed."""
-        return await guards.first_time(self._life.engine, self._scope, key, ttl)
+        return await self._life.services.locks.first_time(self._scope, key, ttl)
 
     def export(self) -> Pages[dict[str, Any]]:
         """Everything about this user, as JSON-ready rows for `Memory.load`."""
-        return Pages(transfer.export(self._life.engine, self._scope))
+        return Pages(self._life.services.transfer.export(self._scope))
 
 
 class User(_User[Thread, AnswerCache]):
@@ -189,9 +191,9 @@ class User(_User[Thread, AnswerCache]):
     @contextmanager
     def lock(self, name: str, *, ttl: float, wait: float | None = None) -> Iterator[None]:
         """Hold a lock for at most `ttl` seconds. `Unavailable` after `wait` (by default `ttl`)."""
-        engine = self._life.engine
-        held = step(guards.lock(engine, self._scope, name, ttl, wait))
+        locks = self._life.services.locks
+        held = step(locks.lock(self._scope, name, ttl, wait))
         try:
             yield
         finally:
-            step(guards.unlock(engine, self._scope, held))
+            step(locks.unlock(self._scope, held))

@@ -8,7 +8,6 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from refmem.adapters.sql.sqlite import SqliteStore
 from refmem.api.callables import OwnEmbedder, OwnLlm
 from refmem.api.drivers import SystemRuntime
 from refmem.api.telemetry import reporter
@@ -18,7 +17,7 @@ from refmem.domain.messages.tokens import Tokenizer, estimate
 from refmem.domain.policy import Limits, Policy, is_number
 from refmem.domain.scope import Scope
 from refmem.ports import Embedder, Llm
-from refmem.services.engine import Engine
+from refmem.services.assembly import Ports
 
 _REDIS_SCHEMES = ("redis", "rediss", "redis+", "rediss+")
 
@@ -32,7 +31,7 @@ def wire(
     tokenizer: Any,
     policy: Any,
     limits: Limits | None,
-) -> Engine:
+) -> Ports:
     if not (callable(runtime.now) and is_number(now := runtime.now()) and abs(now) < 1e11):
         raise ConfigError("clock must be a function that returns epoch seconds, as time.time does")
     if not isinstance(limits, Limits | None):
@@ -47,7 +46,7 @@ def wire(
     if isinstance(policy, Policy) and policy.extraction_llm != "rules":
         named_llm(policy.extraction_llm)  # so that a mistake shows now, and not in a worker
     fast = embedder is not None and importlib.util.find_spec("numpy")
-    return Engine(
+    return Ports(
         policy=_policy(policy),
         count=open_tokenizer(tokenizer),
         llm=named_llm(llm),
@@ -63,10 +62,9 @@ def wire(
 
 
 def open_store(store: Any, blocking: bool = True) -> Any:
-    if store is None:
-        return SqliteStore()
+    store = ":memory:" if store is None else store
     if not isinstance(store, str | os.PathLike):
-        if not hasattr(store, "commit_summary"):
+        if not hasattr(store, "write"):
             raise ConfigError("store must be a path, a Redis URL, or implement refmem.ports.Store")
         return store
     where = os.fsdecode(store)
@@ -76,6 +74,8 @@ def open_store(store: Any, blocking: bool = True) -> Any:
     if is_url or not where or "\0" in where:
         what = f"{scheme}://…" if is_url else repr(where)
         raise ConfigError(f"store must be the path of a file or a redis:// URL, not {what}")
+    from refmem.adapters.sql.sqlite import SqliteStore
+
     return SqliteStore(where)
 
 

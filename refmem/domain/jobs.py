@@ -3,18 +3,21 @@
 Every job may run twice, so each is written to change nothing the second time.
 """
 
-from typing import Literal, NamedTuple
+from typing import Final, Literal, NamedTuple
 
 from refmem.domain.scope import Scope, digest
 
+# The names are stored, and `failed_jobs()` shows them. services/jobs has a file for each kind.
 Kind = Literal[
     "summarize",  # fold the oldest turns of `thread` into its summary
-    "extract",  # draw facts from the episodes `ids`, and reinforce the records `used`
+    "extract",  # extract facts from the episodes `ids`, and reinforce the records `used`
     "index",  # make the vectors of the records `ids` match the store
-    "sweep",  # drop what came only from the episodes `ids`, or from `thread` up to `timestamp`
-    "purge",  # remove other copies of the records `ids`, or without ids, of all up to `timestamp`
-    "tidy",  # drop records that are past their retention
+    "sweep",  # a cascade: drop what came only from the episodes `ids`, or from a cleared `thread`
+    "purge",  # remove other copies of the records `ids`, or without ids, of an erased user's
+    "tidy",  # retention: drop records that are past their time or their bound
 ]
+CASCADE: Final = "sweep"
+RETENTION: Final = "tidy"
 
 MAX_ATTEMPTS = 10
 MAX_BACKOFF_SECONDS = 300.0
@@ -33,7 +36,11 @@ class Job(NamedTuple):
     room: int = 0  # the part of the budget that was left for the window
     attempts: int = 0  # how often it has been claimed
     error: str = ""  # the class of its last failure, never the message, which might quote a user
-    dead_letter: bool = False
+    dead_letter: bool = False  # it kept failing, and waits for an operator
+
+    @property
+    def is_deletion(self) -> bool:
+        return self.kind in (CASCADE, "purge")
 
 
 def summary_job_id(thread: str) -> str:
@@ -42,15 +49,7 @@ def summary_job_id(thread: str) -> str:
 
 
 def retry_at(job: Job, now: float) -> float | None:
-    """When to try a failed job again, or None to set it aside. A deletion is never given up."""
-    if job.attempts >= MAX_ATTEMPTS and job.kind not in ("sweep", "purge"):
+    """When to try a failed job again, or None for a dead letter. A deletion is never given up."""
+    if job.attempts >= MAX_ATTEMPTS and not job.is_deletion:
         return None
     return now + min(2.0 ** min(job.attempts - 1, MAX_ATTEMPTS), MAX_BACKOFF_SECONDS)
-
-
-def outlives_erasure(job: Job) -> bool:
-    """Whether `erase` must leave a job queued, because only it can remove a copy elsewhere.
-
-    An index job that has started may yet write a vector. Its next run takes that vector out.
-    """
-    return job.kind == "purge" or (job.kind == "index" and job.attempts > 0)

@@ -4,7 +4,9 @@ import heapq
 import math
 import operator
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+Nearest = Callable[[bytes, Sequence[bytes], int], list[tuple[int, float]]]
 
 
 def pack(vector: Sequence[float]) -> bytes:

@@ -1,36 +1,25 @@
 """`add`: one atomic write of the messages, their episodes and the work that they cause."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 
 from refmem.domain.arguments import checked_time
-from refmem.domain.context.builder import default_room
-from refmem.domain.errors import InvalidInput, Unavailable
-from refmem.domain.jobs import Job, summary_job_id
+from refmem.domain.context.builder import Built
+from refmem.domain.errors import InvalidInput
+from refmem.domain.jobs import Job
 from refmem.domain.messages.checking import Checked, check_messages
 from refmem.domain.policy import Policy
 from refmem.domain.records import EPISODE, MAX_TEXT_BYTES, StoredRecord
-from refmem.domain.scope import Scope, ThreadKey, checked_text, digest
-from refmem.domain.threads.log import (
-    ADD_DIGITS,
-    CONTENT_DIGITS,
-    Appended,
-    Batch,
-    Entry,
-    WriteToken,
-    add_of,
-    content_of,
-    episode_of,
-)
-from refmem.domain.threads.transcript import Transcript
-from refmem.services import delivery, views
-from refmem.services.engine import Engine
-from refmem.services.outbox import Write
+from refmem.domain.scope import Scope, checked_text, digest
+from refmem.domain.store.append import Append
+from refmem.domain.threads.log import ADD_DIGITS, CONTENT_DIGITS, Entry, episode_of
+from refmem.ports import Runtime
+from refmem.services.clock import Clock
+from refmem.services.jobs.scheduler import Scheduler
+from refmem.services.store.last_context import LastContexts
+from refmem.services.store.outage import Degrading
 
-_CALLS_TOOL = attrgetter("calls_tool")
-_EPISODES_PER_JOB = 32  # few enough that a model gets through them within a lease
 _CONFLICT = "this thread already holds that id with other content; give each add an id of its own"
 
 
@@ -43,195 +32,99 @@ class Receipt:
     pending: bool = False  # the store is down, and it waits in this process
 
 
-async def add(
-    engine: Engine, key: ThreadKey, messages: object, id: str | None = None, at: object = None
-) -> Receipt:
-    checked = check_messages(messages)
-    policy = engine.policy(key.scope)
-    expiry = engine.expiry(policy)
-    said_at, utc_offset = (expiry.now, 0) if at is None else checked_time(at, "at")
-    name = engine.runtime.token() if id is None else _name(key, id, checked)
+@dataclass(eq=False)
+class Adding:
+    store: Degrading
+    last_contexts: LastContexts
+    jobs: Scheduler
+    policy: Callable[[Scope], Policy]
+    clock: Clock
+    runtime: Runtime
 
-    deletions = engine.cache.deletions
-    view: views.View = engine.cache.get(key) or views.blank(engine)
-    built, seen = view.built, view.cursor  # however long the model took to answer that context
-    if expiry.now >= view.usable_until:
-        view = views.blank(engine)
-    first = view.cursor.seq + 1 if view.cursor else 1
-    entries = tuple(
-        Entry(
-            f"{name}.{n}",
-            first + n,
-            said_at,
-            message.body,
-            message.role == "instruction",
-            built.prefix_hash if built and message.signed else "",
+    async def add(
+        self, scope: Scope, thread: str, messages: object, id: str | None = None, at: object = None
+    ) -> Receipt:
+        checked, policy = check_messages(messages), self.policy(scope)
+        expiry = self.clock.expiry(policy)
+        said_at, utc_offset = (expiry.now, 0) if at is None else checked_time(at, "at")
+        name = self.runtime.token() if id is None else _name_for(thread, id, checked)
+
+        # If these messages are the model's reply, they follow from the context that was built last.
+        last = self.last_contexts.get(scope, thread)
+        calls_tool = any(message.calls_tool for message in checked)
+        answered = last.built if checked[-1].role == "assistant" and not calls_tool else None
+
+        entries = _entries(name, checked, said_at, last.built)
+        episodes = _episodes(thread, checked, entries, utc_offset, policy)
+        jobs = self._jobs(scope, episodes, answered, policy)
+        prefix = last.built.prompt_prefix if calls_tool and last.built else None  # C6
+        command = Append(
+            scope, thread, expiry, entries, policy, episodes, jobs, prefix, last.incarnation
         )
-        for n, message in enumerate(checked)
-    )
-    expected = view.transcript.extended(entries)
-    calls_tool = any(map(_CALLS_TOOL, checked))
 
-    episodes: tuple[StoredRecord, ...] = ()
-    jobs: tuple[Job, ...] = ()
-    answered = built is not None and not calls_tool and checked[-1].role == "assistant"
-    if policy.long_term:
-        episodes = tuple(_episodes(key, checked, entries, utc_offset, policy))
-        used = built.used if built and answered else ()
-        jobs = tuple(extract_jobs(engine, key.scope, [each.id for each in episodes], used))
-        if engine.embedder and policy.episodes:
-            jobs += tuple(engine.job("index", key.scope, ids=job.ids) for job in jobs if job.ids)
-        # A reply teaches nothing, and the job of its turn's question sees to the bounds.
+        placed = await self.store.append(command, may_be_retry=id is not None)
+        if placed.outcome == "conflict":
+            raise InvalidInput(_CONFLICT)
+        if answered and placed.outcome != "duplicate":
+            self.last_contexts.answered(scope, thread, last)
+        return Receipt(placed.seq, placed.outcome == "duplicate", pending=placed.seq is None)
+
+    def _jobs(
+        self, scope: Scope, episodes: Sequence[StoredRecord], answered: Built | None, policy: Policy
+    ) -> tuple[Job, ...]:
+        if not policy.long_term:
+            return ()
+        ids, used = [episode.id for episode in episodes], answered.used if answered else ()
+        indexing = self.jobs.indexing(scope, ids) if policy.episodes else []
+        # Skip extraction for an assistant's reply. Facts come only from user messages, and the job
+        # for the user's message already enforces the record limits.
         if answered and not (used or policy.retention) and all(e.role != "user" for e in episodes):
-            jobs = tuple(job for job in jobs if job.kind != "extract")
-    if summary := _summary_job(engine, key, view, expected, policy):
-        jobs += (summary,)
-    summarised = policy.summarize_at is not None
-    batch = Batch(entries, policy.max_log_messages, episodes, jobs, None, summarised)
-    if calls_tool and built and seen:
-        batch = batch._replace(
-            prompt_prefix=built.prompt_prefix, prefix_incarnation=seen.incarnation
-        )
-
-    write = as_write(engine, key, batch, policy)
-    degrade = policy.on_outage == "degrade"
-    try:
-        placed, epoch = await delivery.deliver(
-            engine, write, delivery.PATIENCE_SECONDS if degrade else None
-        )
-    except Unavailable as outage:
-        if not degrade:
-            raise
-        return _buffer(engine, key, write, outage, given_id=id is not None)
-    if placed.outcome == "conflict":
-        raise InvalidInput(_CONFLICT)
-    delivery.keep(engine, write, epoch)
-    if placed.outcome == "duplicate":
-        return Receipt(placed.seq, duplicate=True)
-    if placed.outcome == "partial":  # some were popped before, and only a read can tell which
-        engine.cache.expire(key)
-        engine.wake()
-        return Receipt(placed.seq)
-
-    if seen and seen.incarnation != placed.incarnation:
-        deletions = views.gone(engine, key, write.deletions, placed.incarnation)
-        view, built = views.blank(engine), None
-        expected = Transcript.of(
-            [e._replace(seq=n) for n, e in enumerate(entries, 1)], engine.count
-        )
-    view = views.grown(
-        view,
-        expected.trimmed(view.budget or policy.max_tokens),
-        entries,
-        placed,
-        epoch,
-        until=views.usable_until(engine, expiry),
-        work="queued" if summary else view.summary_work,
-        built=None if answered else built,
-    )
-    views.remember(engine, key, view, deletions)
-    if jobs:
-        engine.wake()
-    return Receipt(placed.seq)
+            return tuple(indexing)
+        return (*self.jobs.extraction(scope, ids, used), *indexing)
 
 
-def as_write(engine: Engine, key: ThreadKey, batch: Batch, policy: Policy) -> Write:
-    accepted_at, timestamp = engine.runtime.now(), engine.timestamp()
-
-    async def send(token: WriteToken) -> Appended | None:
-        nonlocal accepted_at
-        expiry = engine.expiry(policy)
-        if not token.replayed:
-            accepted_at = expiry.now
-        elif expiry.ttl_seconds and expiry.now >= accepted_at + expiry.ttl_seconds:
-            return None  # its thread may have expired since, and must not come back
-        if token.timestamp == timestamp:
-            return await engine.store.append(key, batch, token, expiry)
-        # It has moved past an erasure, whose replay must spare its work as well as its messages.
-        jobs = tuple(job._replace(timestamp=token.timestamp) for job in batch.jobs)
-        return await engine.store.append(key, batch._replace(jobs=jobs), token, expiry)
-
-    size_bytes = sum([1024 + 2 * entry.body.__sizeof__() for entry in batch.entries])
-    return Write(key.scope, timestamp, send, size_bytes, key.thread, batch.entries)
-
-
-def extract_jobs(
-    engine: Engine, scope: Scope, episodes: Sequence[str], used: tuple[str, ...] = ()
-) -> list[Job]:
-    """The work of reading new episodes, and of reinforcing the records that a turn used."""
-    starts = range(0, len(episodes) or bool(used), _EPISODES_PER_JOB)
-    chunks = (tuple(episodes[start : start + _EPISODES_PER_JOB]) for start in starts)
-    return [
-        engine.job("extract", scope, ids=ids, used=() if n else used)
-        for n, ids in enumerate(chunks)
-    ]
-
-
-def _name(key: ThreadKey, id: str, checked: Sequence[Checked]) -> str:
+def _name_for(thread: str, id: str, checked: Sequence[Checked]) -> str:
+    """The start of the messages' ids, from which a store can tell a retry from a mistake (L2)."""
     # Keys are sorted because a retry may build the same message in another order.
     content = digest(*(json.dumps(json.loads(each.body), sort_keys=True) for each in checked))
-    return digest(key.thread, checked_text(id, "id"))[:ADD_DIGITS] + content[:CONTENT_DIGITS]
+    return digest(thread, checked_text(id, "id"))[:ADD_DIGITS] + content[:CONTENT_DIGITS]
+
+
+def _entries(
+    name: str, checked: Sequence[Checked], said_at: float, built: Built | None
+) -> tuple[Entry, ...]:
+    entries = []
+    for n, message in enumerate(checked):
+        prefix_hash = built.prefix_hash if built and message.signed else ""
+        instruction = message.role == "instruction"
+        entries.append(Entry(f"{name}.{n}", 0, said_at, message.body, instruction, prefix_hash))
+    return tuple(entries)
 
 
 def _episodes(
-    key: ThreadKey,
+    thread: str,
     checked: Sequence[Checked],
     entries: Sequence[Entry],
     utc_offset: int,
     policy: Policy,
-) -> Iterator[StoredRecord]:
+) -> tuple[StoredRecord, ...]:
+    """With episodes off, a user's message is still kept until its facts are extracted (M1)."""
+    if not policy.long_term:
+        return ()
     roles = ("user", "assistant") if policy.episodes else ("user",)
-    for message, entry in zip(checked, entries, strict=True):
-        if message.role in roles and message.text.strip():
-            yield StoredRecord(
-                episode_of(entry.id),
-                0,
-                EPISODE,
-                message.text[:MAX_TEXT_BYTES],
-                entry.at,
-                key.thread,
-                role=message.role,
-                speaker=message.speaker,
-                utc_offset=utc_offset,
-                status="active" if policy.episodes else "pending",
-            )
-
-
-def _summary_job(
-    engine: Engine, key: ThreadKey, view: views.View, transcript: Transcript, policy: Policy
-) -> Job | None:
-    """Asking for a summary here saves the next context a round trip."""
-    if policy.summarize_at is None or view.summary_work in ("queued", "failing"):
-        return None
-    budget = view.budget or policy.max_tokens
-    room = view.room or default_room(transcript, view.head, budget)
-    if not transcript.wants_summary(view.summarised_seq, room, policy):
-        return None
-    return summary_job(engine, key, budget, room)
-
-
-def summary_job(engine: Engine, key: ThreadKey, budget: int, room: int) -> Job:
-    id = summary_job_id(key.thread)
-    return engine.job("summarize", key.scope, id=id, thread=key.thread, budget=budget, room=room)
-
-
-def _buffer(
-    engine: Engine, key: ThreadKey, write: Write, outage: Unavailable, given_id: bool
-) -> Receipt:
-    mine = write.entries[0].id
-    for entry in engine.outbox.buffered(*key) if given_id else ():
-        if add_of(entry.id) == add_of(mine):
-            if content_of(entry.id) == content_of(mine):
-                return Receipt(None, duplicate=True, pending=True)
-            # If this one has landed, it is the other that the store will refuse.
-            raise outage if outage.maybe_applied else InvalidInput(_CONFLICT) from None
-    if not engine.outbox.in_debt:
-        engine.report("buffering_began", 1, None, outage)
-    if not engine.outbox.buffer(write):
-        engine.report("buffer_full")
-        raise Unavailable(
-            f"{outage}, and the buffer is full (Limits.buffer_bytes)",
-            maybe_applied=outage.maybe_applied,
+    return tuple(
+        StoredRecord(
+            episode_of(entry.id),
+            0,
+            EPISODE,
+            message.text[:MAX_TEXT_BYTES],
+            entry.at,
+            thread,
+            role=message.role,
+            speaker=message.speaker,
+            utc_offset=utc_offset,
+            status="active" if policy.episodes else "pending",
         )
-    engine.report("write_buffered")
-    return Receipt(None, pending=True)
+        for message, entry in zip(checked, entries, strict=True)
+        if message.role in roles and message.text.strip()
+    )

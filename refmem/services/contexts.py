@@ -1,125 +1,183 @@
-"""`context`: gather the thread and the memories, and let the domain build from them."""
+"""`context`: gather the thread and the memories, and let the domain build from them (C1 to C6).
 
-from collections.abc import Callable, Sequence
+`store/outage.py` says what a context is made of while the store is down.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from refmem.domain.arguments import checked_count, checked_query
-from refmem.domain.context.builder import Context, Memories, Request, build_context
+from refmem.domain.context.builder import Built, Context, Memories, Request, build_context
+from refmem.domain.context.layout import absent_from
+from refmem.domain.context.prefix import PromptPrefix, decode_prefix, in_tool_loop
 from refmem.domain.errors import Unavailable
-from refmem.domain.records import Filter, Hit, StoredRecord
-from refmem.domain.records.removal import retained
-from refmem.domain.scope import ThreadKey
+from refmem.domain.messages.costs import tools_text
+from refmem.domain.messages.tokens import Tokenizer
+from refmem.domain.policy import Policy
+from refmem.domain.recall.candidates import Search
+from refmem.domain.records import Filter
+from refmem.domain.records.query import RecordQuery
+from refmem.domain.records.retention import retained
+from refmem.domain.scope import Scope
+from refmem.domain.store.queue import Enqueue
 from refmem.domain.threads.log import Head
 from refmem.domain.threads.transcript import Transcript
-from refmem.services import delivery, recall, shelves, views
-from refmem.services.adding import summary_job
-from refmem.services.engine import Engine
+from refmem.services.clock import Clock
+from refmem.services.events import Report
+from refmem.services.jobs.scheduler import Scheduler
+from refmem.services.recall import Searched, Searcher
+from refmem.services.store.cached import ReadSnapshot, Snapshot
+from refmem.services.store.last_context import NO_CONTEXT, LastContext, LastContexts
+from refmem.services.store.outage import Degrading
+
+_DEPTH_PER_HIT = 3  # A context searches on every turn, for a few records, so it looks less deep.
 
 
-async def context(
-    engine: Engine,
-    key: ThreadKey,
-    query: str | None = None,
-    system: str | None = None,
-    tools: object = None,
-    max_tokens: int | None = None,
-) -> Context:
-    scope, policy = key.scope, engine.policy(key.scope)
-    expiry = engine.expiry(policy)
-    request = Request(
-        scope,
-        expiry.now,
-        policy,
-        policy.max_tokens if max_tokens is None else checked_count(max_tokens, "max_tokens"),
-        None if system is None else checked_query(system, "system"),
-        tools,
-        None if query is None else checked_query(query),
-    )
-    if not (max_tokens is None and tools is None and system is None):
-        # A call that must fail does so before it renews anything (E1).
-        meter = (engine.cache.get(key) or views.blank(engine)).transcript.meter
-        build_context(Transcript(meter), Head(), request, None)
+@dataclass(eq=False)
+class Contexts:
+    store: Degrading
+    last_contexts: LastContexts
+    searcher: Searcher
+    jobs: Scheduler
+    count: Tokenizer
+    policy: Callable[[Scope], Policy]
+    clock: Clock
+    report: Report
 
-    deletions = 0
+    async def context(
+        self,
+        scope: Scope,
+        thread: str,
+        query: str | None = None,
+        system: str | None = None,
+        tools: object = None,
+        max_tokens: int | None = None,
+    ) -> Context:
+        policy, last = self.policy(scope), self.last_contexts.begin(scope, thread)
+        expiry = self.clock.expiry(policy)
+        request = _checked_request(scope, expiry.now, policy, query, system, tools, max_tokens)
+        arguments = self._check_budget(request, last.value or NO_CONTEXT)
 
-    async def fetch() -> tuple[views.View, shelves.Shelf | None]:
-        nonlocal deletions
-        view, deletions = await views.fetch(engine, key, expiry, request.max_tokens)
-        shelf = await shelves.fetch(engine, scope) if policy.long_term else None
-        if shelf and engine.cache.deleted_since(key, deletions):
-            # A view from before a deletion is not kept, and this context's prompt prefix would go
-            # with it.
-            view, deletions = await views.fetch(engine, key, expiry, request.max_tokens)
-        return view, shelf
+        wanted = ReadSnapshot(scope, thread, expiry, request.max_tokens, policy.long_term)
+        snapshot = _steadied(await self.store.read(wanted, policy), last.value or NO_CONTEXT)
+        searched = await self._search(snapshot, request) if policy.long_term else None
+        built = await self._build(snapshot, request, searched)
 
-    degraded = []
-    degrade = policy.on_outage == "degrade"
-    try:
-        patience = delivery.PATIENCE_SECONDS if degrade else None
-        view, shelf = await delivery.read(engine, scope, fetch, patience)
-    except Unavailable:
-        if not degrade:
-            raise
-        degraded.append("store")
-        view, shelf = views.last_seen(engine, key, expiry.now), shelves.last_seen(engine, scope)
-    if view.summary_work in ("failing", "set_aside"):
-        degraded.append("summary")
-
-    first_query = engine.dimension is None  # which also asks the store, and may fail for that
-    if policy.long_term:
-        text = view.transcript.live_text if query is None else query
-        search = await recall.prepare(
-            engine,
-            scope,
-            shelf,
-            text,
-            Filter(expiry.now),
-            policy,
-            store_is_down="store" in degraded,
-        )
-        request = request._replace(degraded=(*degraded, *search.degraded))
-        with search.shelf.mutex:
-            built = build_context(view.transcript, view.head, request, _memories(search, request))
-    else:
-        request = request._replace(degraded=tuple(degraded)) if degraded else request
-        built = build_context(view.transcript, view.head, request, None)
-    if built.context.degraded:
-        engine.report("context_degraded")
-    if "store" in degraded or view.cursor is None:
+        if built.context.degraded:
+            self.report("context_degraded")
+        if snapshot.incarnation:  # The thread exists, and the store is up.
+            fence = searched.found.fence if searched else float("inf")
+            kept = LastContext(
+                built, snapshot.incarnation, fence, request.max_tokens, built.room, arguments
+            )
+            self.last_contexts.keep(last, kept)
+            await self._ask_for_summary(thread, snapshot, request, built)
         return built.context
 
-    work = view.summary_work
-    store_in_doubt = first_query and "embedder" in request.degraded
-    if (
-        policy.summarize_at is not None
-        and work == "none"
-        and not store_in_doubt
-        and view.transcript.wants_summary(view.summarised_seq, built.room, policy)
-    ):
-        try:
-            await engine.store.enqueue(summary_job(engine, key, request.max_tokens, built.room))
-        except Unavailable:
-            engine.report("summary_not_queued")  # this context is whole, and the next asks again
-        else:
-            work = "queued"
-            engine.wake()
-    view = view._replace(summary_work=work, built=built, budget=request.max_tokens, room=built.room)
-    views.remember(engine, key, view, deletions)
-    return built.context
+    def _check_budget(self, request: Request, last: LastContext) -> int:
+        """A call whose instructions and tools cannot fit fails before it renews the thread (E1).
 
+        Returns a hash of those arguments, so that the next call with the same ones can skip this.
+        """
+        arguments = hash((request.max_tokens, request.system, tools_text(request.tools)))
+        if arguments != last.arguments:
+            build_context(Transcript.of((), self.count), Head(), request, None)
+        return arguments
 
-def _memories(search: recall.Search, request: Request) -> Memories:
-    catalog = search.shelf.catalog
-    current = retained(Filter(request.now).accepts, request.policy, request.now)
-    pinned = sorted(
-        filter(current, catalog.pinned.values()),
-        key=lambda record: (-record.importance, -record.said_at, record.text),
-    )
-
-    def recalled(admits: Callable[[StoredRecord], bool]) -> Sequence[Hit]:
-        outdated = catalog.turns_behind(catalog.superseded.values())
-        return search.rank(
-            request.policy.top_k,
-            lambda record: not record.pinned and record.id not in outdated and admits(record),
+    async def _search(self, snapshot: Snapshot, request: Request) -> Searched:
+        """Find the pinned records, those of a tool loop's prompt prefix, and the relevant ones."""
+        transcript, policy = snapshot.transcript, request.policy
+        asked = transcript.live_text
+        search = Search(
+            asked if request.query is None else request.query,
+            Filter(request.now),
+            policy,
+            _DEPTH_PER_HIT * policy.top_k,
+            accepts=lambda record: record.text != asked,
+            counts=absent_from(transcript.turns, ()),
+            unprompted=True,
+        )
+        prefix = _prefix_of_live_turn(transcript, snapshot.head.prompt_prefix)
+        shown = [id for id, _, _ in (*prefix.pinned, *prefix.recalled)] if prefix else ()
+        query = RecordQuery(shown, pinned=True, search=search)
+        return await self.searcher.search(
+            request.scope, snapshot.records, query, snapshot.store_is_down
         )
 
-    return Memories(pinned, recalled, catalog.records.get)
+    async def _build(
+        self, snapshot: Snapshot, request: Request, searched: Searched | None
+    ) -> Built:
+        degraded: tuple[str, ...] = ("store",) if snapshot.store_is_down else ()
+        degraded += ("summary",) if snapshot.summary_work in ("failing", "set_aside") else ()
+        degraded += searched.degraded if searched else ()
+        request = request._replace(degraded=degraded) if degraded else request
+        if searched is None:
+            return build_context(snapshot.transcript, snapshot.head, request, None)
+        memories = _memories(searched, request)
+        return await self.searcher.runtime.compute(
+            lambda: build_context(snapshot.transcript, snapshot.head, request, memories)
+        )
+
+    async def _ask_for_summary(
+        self, thread: str, snapshot: Snapshot, request: Request, built: Built
+    ) -> None:
+        # A process's first use of its embedder also asks the store, so that failure may be the
+        # store's. A context must not wait for the store to time out twice (O1).
+        if snapshot.summary_work != "none" or "embedder" in built.context.degraded:
+            return
+        if snapshot.transcript.wants_summary(
+            snapshot.head.summarised_seq, built.room, request.policy
+        ):
+            job = self.jobs.summary(request.scope, thread, request.max_tokens, built.room)
+            try:
+                await self.store.store.write(Enqueue(request.scope, job))
+            except Unavailable:
+                self.report("summary_not_queued")  # This context is whole, and the next asks again.
+            else:
+                self.jobs.wake()
+
+
+def _checked_request(
+    scope: Scope,
+    now: float,
+    policy: Policy,
+    query: str | None,
+    system: str | None,
+    tools: object,
+    max_tokens: int | None,
+) -> Request:
+    budget = policy.max_tokens if max_tokens is None else checked_count(max_tokens, "max_tokens")
+    system = None if system is None else checked_query(system, "system")
+    query = None if query is None else checked_query(query)
+    return Request(scope, now, policy, budget, system, tools, query)
+
+
+def _steadied(snapshot: Snapshot, last: LastContext) -> Snapshot:
+    """Continue a tool loop from this process's last context, if the call stored no prefix (C6).
+
+    That happens when another process adds the tool call, or when an overlapping call does.
+    """
+    transcript, live = snapshot.transcript, snapshot.transcript.live
+    if not (
+        live and last.built and last.incarnation == snapshot.incarnation and in_tool_loop(live)
+    ):
+        return snapshot
+    if _prefix_of_live_turn(transcript, snapshot.head.prompt_prefix):
+        return snapshot
+    return snapshot._replace(head=snapshot.head._replace(prompt_prefix=last.built.prompt_prefix))
+
+
+def _prefix_of_live_turn(transcript: Transcript, encoded: str) -> PromptPrefix | None:
+    if not (encoded and (live := transcript.live) and in_tool_loop(live)):
+        return None
+    prefix = decode_prefix(encoded)
+    return prefix if prefix.live_id == live.items[0].entry.id else None
+
+
+def _memories(searched: Searched, request: Request) -> Memories:
+    records, policy = searched.found.records, request.policy
+    pinned = sorted(
+        filter(retained(Filter(request.now).accepts, policy, request.now), records.pinned.values()),
+        key=lambda record: (-record.importance, -record.said_at, record.text),
+    )
+    return Memories(pinned, lambda admits: searched.best(policy.top_k, admits), records.by_id.get)

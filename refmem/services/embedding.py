@@ -2,48 +2,76 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from refmem.domain import vectors
 from refmem.domain.errors import ConfigError, Unavailable
-from refmem.services.engine import Engine
+from refmem.domain.policy import Policy
+from refmem.domain.scope import Scope, digest
+from refmem.ports import Embedder, VectorIndex
+from refmem.ports.maintenance import Maintenance
+from refmem.services.store.cache import Cache
 
 # Store-wide settings.
 EMBEDDER = "embedder"
 DIMENSION = "dimension"
 VECTORS = "vectors"  # where they live: "store" or "index"
+REINDEX = "reindex"  # the progress of a reindex, or "" when none is under way
 
 
-def home_of_vectors(engine: Engine) -> str:
-    return "store" if engine.index is None else "index"
+@dataclass(eq=False)
+class Embeddings:
+    embedder: Embedder | None
+    index: VectorIndex | None
+    settings: Maintenance
+    cache: Cache
+    dimension: int | None = None  # the embedder's, once the store has agreed to it
 
+    @property
+    def home(self) -> str:
+        return "store" if self.index is None else "index"
 
-async def check_embedder(engine: Engine) -> None:
-    """Record this embedder and the home of its vectors, or refuse them if the store has others."""
-    if engine.embedder:
-        await _agree(engine, EMBEDDER, engine.embedder.name)
-        await _agree(engine, VECTORS, home_of_vectors(engine))
+    def threshold(self, policy: Policy) -> float:
+        if policy.similarity_threshold is None and self.embedder:
+            return self.embedder.threshold
+        return policy.similarity_threshold or 0.0
 
+    async def check(self) -> None:
+        """Record this embedder and where its vectors live. Refuse them if the store has others."""
+        if self.embedder:
+            await self._agree(EMBEDDER, self.embedder.name)
+            await self._agree(VECTORS, self.home)
 
-async def embed(engine: Engine, texts: Sequence[str], store_is_down: bool = False) -> list[bytes]:
-    if engine.embedder is None:
-        raise ConfigError("this store holds vectors, so its workers need the same embedder")
-    found = await engine.embedder.embed(texts)
-    dimensions = {len(vector) for vector in found}
-    finite = all(math.isfinite(math.hypot(*vector)) for vector in found)
-    if len(found) != len(texts) or len(dimensions) != 1 or 0 in dimensions or not finite:
-        raise Unavailable("the embedder did not return one finite vector of one size for each text")
-    (dimension,) = dimensions
-    if dimension != engine.dimension and not store_is_down:
-        await check_embedder(engine)
-        await _agree(engine, DIMENSION, str(dimension))
-        engine.dimension = dimension
-    return [vectors.pack(vector) for vector in found]
+    async def embed(self, texts: Sequence[str], store_is_down: bool = False) -> list[bytes]:
+        if self.embedder is None:
+            raise ConfigError("this store holds vectors, so its workers need the same embedder")
+        found = await self.embedder.embed(texts)
+        dimensions = {len(vector) for vector in found}
+        finite = all(math.isfinite(math.hypot(*vector)) for vector in found)
+        if len(found) != len(texts) or len(dimensions) != 1 or 0 in dimensions or not finite:
+            raise Unavailable(
+                "the embedder did not return one finite vector of one size for each text"
+            )
+        (dimension,) = dimensions
+        if dimension != self.dimension and not store_is_down:
+            await self.check()
+            await self._agree(DIMENSION, str(dimension))
+            self.dimension = dimension
+        return [vectors.pack(vector) for vector in found]
 
+    async def of_query(self, scope: Scope, text: str, store_is_down: bool) -> bytes:
+        """A user's last query is kept, because a tool loop asks the same thing again and again."""
+        slot, name = self.cache.slot((scope, "query vector", "")), digest(text)
+        last_name, vector = slot.value or ("", b"")
+        if last_name != name:
+            (vector,) = await self.embed([text], store_is_down)
+            self.cache.fill(slot, (name, vector), len(vector))
+        return vector
 
-async def _agree(engine: Engine, name: str, ours: str) -> None:
-    stored = await engine.store.setting(name, ours)
-    if stored != ours:
-        raise ConfigError(
-            f"this store's vectors were made with {name} = {stored!r}, not {ours!r}. "
-            "Go back to that, or run `refmem reindex` with the new settings."
-        )
+    async def _agree(self, name: str, ours: str) -> None:
+        stored = await self.settings.setting(name, ours)
+        if stored != ours:
+            raise ConfigError(
+                f"this store's vectors were made with {name} = {stored!r}, not {ours!r}. "
+                "Go back to that, or run `refmem reindex` with the new settings."
+            )

@@ -42,7 +42,7 @@ Event = Literal[
 class Report(Protocol):
     def __call__(
         self,
-        event: Event,
+        event: Event | Literal["worker_paused"],  # The background loops report that one.
         amount: float = 1,
         job: Job | None = None,
         error: Exception | None = None,

@@ -1,34 +1,93 @@
 """`remember`, and reading records without ranking them."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from refmem.domain.arguments import checked_count, checked_time, optional_time
 from refmem.domain.errors import InvalidInput
 from refmem.domain.messages.checking import to_json
-from refmem.domain.policy import is_number
+from refmem.domain.policy import Policy, is_number
 from refmem.domain.records import (
     EPISODE,
     MAX_TEXT_BYTES,
     Fact,
     Record,
-    Source,
     StoredRecord,
     public,
     status_at,
 )
-from refmem.domain.records.consolidation import merge
-from refmem.domain.records.removal import Edit, retained
+from refmem.domain.records.query import RecordQuery
+from refmem.domain.records.retention import retained
 from refmem.domain.scope import Scope, checked_text
-from refmem.domain.threads.log import WriteToken
-from refmem.ports import FailedOver, Fenced, Position
-from refmem.services import delivery, shelves
-from refmem.services.engine import Engine
-from refmem.services.indexing import with_indexing
-from refmem.services.outbox import Write
-from refmem.services.tidying import tidy_jobs
+from refmem.domain.store.changes import Position
+from refmem.ports import Runtime
+from refmem.services.store.edits import Remember
+from refmem.services.store.session import Session
 
 _STATUSES = ("active", "superseded", "expired", None)
+
+
+@dataclass(eq=False)
+class Remembering:
+    store: Session
+    policy: Callable[[Scope], Policy]
+    runtime: Runtime
+
+    async def remember(self, scope: Scope, fact: Fact, at: object = None) -> Record:
+        now = self.runtime.now()
+        said_at, utc_offset = (now, 0) if at is None else checked_time(at, "at")
+        call_id = "r" + self.runtime.token()
+        command = Remember(scope, fact, call_id, said_at, utc_offset, self.policy(scope), now)
+        return public(await self.store.write(command), scope, now)
+
+    async def get(self, scope: Scope, id: str) -> Record | None:
+        found = await self.store.find(scope, RecordQuery([checked_text(id, "id")]))
+        record, now = found.records.by_id.get(id), self.runtime.now()
+        visible = retained(lambda record: record.status != "pending", self.policy(scope), now)
+        return public(record, scope, now) if record and visible(record) else None
+
+    def memories(
+        self,
+        scope: Scope,
+        type: str | None = None,
+        namespace: str | None = None,
+        status: str | None = "active",
+        limit: int | None = None,
+    ) -> AsyncIterator[Record]:
+        """Checks its arguments now, and reads nothing until it is asked for a record."""
+        for value, what in ((type, "type"), (namespace, "namespace")):
+            if value is not None:
+                checked_text(value, what)
+        if status not in _STATUSES:
+            raise InvalidInput(f"status must be one of {_STATUSES}, not {status!r}")
+        if limit is not None:
+            checked_count(limit, "limit", least=0)
+        now = self.runtime.now()
+
+        def wanted(record: StoredRecord) -> bool:
+            return (
+                record.status != "pending"
+                and (record.type != EPISODE if type is None else record.type == type)
+                and namespace in (None, record.namespace)
+                and status in (None, status_at(record, now))
+            )
+
+        return self._listing(scope, retained(wanted, self.policy(scope), now), limit, now)
+
+    async def _listing(
+        self, scope: Scope, wanted: Callable[[StoredRecord], bool], limit: int | None, now: float
+    ) -> AsyncIterator[Record]:
+        listed: set[str] = set()  # A record that changes meanwhile comes round again.
+        positions: dict[int, Position] = {}
+        more = True
+        while more and len(listed) != limit:
+            page = await self.store.page(scope, positions)
+            more = page.more
+            for record in filter(wanted, page.put):
+                if record.id not in listed and len(listed) != limit:
+                    listed.add(record.id)
+                    yield public(record, scope, now)
 
 
 def checked_fact(
@@ -61,89 +120,3 @@ def checked_fact(
         valid_until=optional_time(valid_until, "valid_until"),
         metadata=to_json(dict(metadata or {}), "metadata", MAX_TEXT_BYTES),
     )
-
-
-async def remember(engine: Engine, scope: Scope, fact: Fact, at: object = None) -> Record:
-    policy, now = engine.policy(scope), engine.runtime.now()
-    said_at, utc_offset = (now, 0) if at is None else checked_time(at, "at")
-    call = "r" + engine.runtime.token()
-    outcome: list[StoredRecord] = []
-
-    async def send(token: WriteToken) -> None:
-        def plan(shelf: shelves.Shelf) -> Edit:
-            if shelf.epoch != token.epoch:
-                raise FailedOver
-            if token.timestamp <= shelf.fence:
-                raise Fenced(shelf.fence)
-            # A replay keeps the record's id, so that its tombstone holds if it has been forgotten.
-            id = outcome[0].id if token.replayed else None
-            source = Source(call, said_at, token.timestamp)
-            record, changed = merge(shelf.catalog, fact, source, utc_offset, id)
-            if not token.replayed:
-                outcome[:] = [record]
-            edit = Edit(changed, jobs=tidy_jobs(engine, scope, shelf.catalog, policy, changed))
-            if id and changed and record.id != id:  # it joins a later statement's record
-                edit = edit._replace(unless_tombstoned=id)
-            return with_indexing(engine, scope, edit)
-
-        await shelves.edit(engine, scope, plan)
-
-    write = Write(scope, engine.timestamp(), send, 4096 + 4 * len(fact.text) + len(fact.metadata))
-    _, epoch = await delivery.deliver(engine, write)
-    delivery.keep(engine, write, epoch)
-    return public(outcome[0], scope, now)
-
-
-async def get(engine: Engine, scope: Scope, id: str) -> Record | None:
-    checked_text(id, "id")
-    shelf = await delivery.read(engine, scope, lambda: shelves.fetch(engine, scope))
-    with shelf.mutex:
-        record, now = shelf.catalog.records.get(id), engine.runtime.now()
-    visible = retained(lambda record: record.status != "pending", engine.policy(scope), now)
-    return public(record, scope, now) if record and visible(record) else None
-
-
-def memories(
-    engine: Engine,
-    scope: Scope,
-    type: str | None = None,
-    namespace: str | None = None,
-    status: str | None = "active",
-    limit: int | None = None,
-) -> AsyncIterator[Record]:
-    """Checks its arguments now, and reads nothing until it is asked for a record."""
-    for value, what in ((type, "type"), (namespace, "namespace")):
-        if value is not None:
-            checked_text(value, what)
-    if status not in _STATUSES:
-        raise InvalidInput(f"status must be one of {_STATUSES}, not {status!r}")
-    if limit is not None:
-        checked_count(limit, "limit", least=0)
-    now = engine.runtime.now()
-
-    def wanted(record: StoredRecord) -> bool:
-        return (
-            record.status != "pending"
-            and (record.type != EPISODE if type is None else record.type == type)
-            and namespace in (None, record.namespace)
-            and status in (None, status_at(record, now))
-        )
-
-    async def listing() -> AsyncIterator[Record]:
-        visible, position = retained(wanted, engine.policy(scope), now), Position()
-        listed: set[str] = set()  # a record that changes meanwhile comes round again
-        while len(listed) != limit:
-            epoch = await delivery.catch_up(engine, scope)
-            page = await engine.store.changes(scope, position, shelves.PAGE)
-            if engine.store.epoch != epoch:
-                position = Position()
-                continue
-            for record in filter(visible, page.put):
-                if record.id not in listed and len(listed) != limit:
-                    listed.add(record.id)
-                    yield public(record, scope, now)
-            if not page.more:
-                return
-            position = page.position
-
-    return listing()

@@ -15,7 +15,6 @@ import refmem
 from chaos.points import points_of
 from fakes import FakeEmbedder, FakeMilvus, FakeRedis
 from refmem.api.drivers import step
-from refmem.services import worker
 from refmem.testing import ManualClock
 from tests.talk import assistant, contents, texts, user
 
@@ -129,15 +128,15 @@ def test_tidying_does_not_drop_a_message_whose_fact_a_failover_lost(store, proce
 
 def test_a_job_on_the_new_primary_does_not_let_go_of_a_write_that_is_owed(store, process, clock):
     (memory, _, chat), (_, _, elsewhere) = process(FakeMilvus()), process(FakeMilvus())
-    engine = memory._life.engine
-    engine.runtime.elapsed = clock
+    services = memory._life.services
+    services.ports.runtime.elapsed = clock
     elsewhere.add(user("Work for whoever comes."))
     store.lag()
     chat.add(user("Where is my order?"))
     store.fail_over()
     clock.advance(61)
     for _ in ("extract", "index"):  # as a worker would, between two rounds of the flusher
-        step(worker.run_one(engine))
+        step(services.worker.run_one())
     assert contents(chat.messages()) == ["Work for whoever comes.", "Where is my order?"]
 
 

@@ -1,8 +1,8 @@
 """The Redis store: standalone, Sentinel and Cluster, blocking and asyncio.
 
-`store` turns each port call into one script from `lua/`. `router` sends it to the shard's primary.
-`primaries` learns from a `directory` which server that is, and notices failovers. `node` is one
-server. Only `wire` differs between blocking and asyncio. docs/redis-keys.md describes the keys.
+`store` implements the ports with the scripts in `lua/`, and `calls` says which script does each
+query and command. `client/` sends a script to the primary of its shard, and notices failovers.
+docs/redis-keys.md describes the keys.
 """
 
 from refmem.adapters.redis.client.url import parse_url

@@ -9,9 +9,11 @@ from refmem.adapters.redis.scripts import Argument
 from refmem.domain.jobs import Job, Kind
 from refmem.domain.records import StoredRecord
 from refmem.domain.scope import Scope
-from refmem.domain.threads.log import Cursor, Entry, Expiry, Head, SummaryWork, Tail
+from refmem.domain.store.answers import CachedAnswer
+from refmem.domain.store.changes import Changes, Position
+from refmem.domain.store.expiry import Expiry
+from refmem.domain.threads.log import Cursor, Entry, Head, SummaryWork, Tail
 from refmem.domain.values import compact_json
-from refmem.ports import CachedAnswer, Changes, Position
 
 CENTURY_SECONDS = 100 * 365 * 86_400  # Redis refuses a TTL that is far longer
 
@@ -47,7 +49,9 @@ def encode_prompt_prefix(prompt_prefix: str | None, incarnation: str) -> str:
 def decode_tail(reply: bytes) -> tuple[Tail, int]:
     """The tail, and how many older messages belong in it but did not fit in the reply."""
     header, *lines = reply.decode().split("\n")
-    incarnation, revision, first, last, id, work, continues, has_head, to, owed = header.split(" ")
+    incarnation, revision, first, last, id, work, continues, has_head, to, missing = header.split(
+        " "
+    )
     head = None
     if has_head == "1":
         summary, instruction, prompt_prefix, *lines = lines
@@ -60,7 +64,7 @@ def decode_tail(reply: bytes) -> tuple[Tail, int]:
     entries = [_entry(line, seq) for seq, line in enumerate(lines, int(to) - len(lines) + 1)]
     cursor = Cursor(incarnation, int(revision), int(last), id)
     tail = Tail(cursor, int(first), entries, continues == "1", head, cast(SummaryWork, work))
-    return tail, int(owed)
+    return tail, int(missing)
 
 
 def record_arguments(record: StoredRecord) -> tuple[Argument, ...]:

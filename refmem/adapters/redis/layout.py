@@ -13,7 +13,7 @@ from binascii import crc_hqx
 from functools import lru_cache
 from typing import NamedTuple
 
-from refmem.domain.scope import Scope, ThreadKey, digest
+from refmem.domain.scope import Scope, digest
 
 FORMAT = 1
 SHARDS = 64
@@ -54,6 +54,6 @@ class KeyLayout:
         shard, stem = self.shards[shard_of(name)]
         return Place(shard, stem + name.encode())
 
-    def _thread(self, key: ThreadKey) -> Place:
-        shard, stem = self.user(key.scope)
-        return Place(shard, b"%b:%b" % (stem, digest(key.thread).encode()))
+    def _thread(self, scope: Scope, thread: str) -> Place:
+        shard, stem = self.user(scope)
+        return Place(shard, b"%b:%b" % (stem, digest(thread).encode()))

@@ -12,7 +12,8 @@ from typing import Literal
 
 Argument = str | bytes | int | float
 
-_NAMED_ARGUMENTS = 10  # the most that a function names; it reads longer lists from ARGV
+MOST = 2**31  # for counts, which Redis wants as integers of a modest size
+_NAMED_ARGUMENTS = 12  # the most that a function names; it reads longer lists from ARGV
 
 
 def pack(*values: Argument) -> bytes:
@@ -60,7 +61,8 @@ _RECORDS = "tombstones job record records"
 APPEND = Script("append", "commits", "messages usual usual_append tombstones thread log append")
 APPEND_WITH_WORK = Script("append_with_work", "commits", f"{_WRITING} job record append episodes")
 READ = Script("read", "reads", "usual usual_read thread read")
-REMOVE = Script("remove", "commits", _DELETIONS)
+TURN = Script("turn", "reads", "usual usual_read thread read changes turn")
+POP = Script("pop", "commits", _DELETIONS)
 CLEAR = Script("clear", "commits", _DELETIONS)
 COMMIT_SUMMARY = Script("commit_summary", "writes", _PARTS)
 STATE = Script("state", "reads", _PARTS)

@@ -16,8 +16,8 @@ from refmem.cli.replay.calls import Call, Ledger
 from refmem.domain.errors import BudgetTooSmall
 from refmem.domain.messages import formats
 from refmem.domain.messages.formats import Message
-from refmem.domain.scope import ThreadKey
-from refmem.domain.threads.log import Summary
+from refmem.domain.store.fences import WriteToken
+from refmem.domain.store.summary import CommitSummary
 
 _MODEL = ("assistant", "other")  # the roles of what a model writes
 
@@ -36,12 +36,11 @@ class _WatchedStore:
         self._store = open_store(None)
         self.summary_ends: list[int] = []
 
-    async def commit_summary(
-        self, key: ThreadKey, incarnation: str, previous_id: str, summary: Summary, *rest: Any
-    ) -> bool:
-        if won := await self._store.commit_summary(key, incarnation, previous_id, summary, *rest):
-            self.summary_ends.append(summary.through_seq)
-        return bool(won)
+    async def write(self, command: Any, token: WriteToken) -> Any:
+        result = await self._store.write(command, token)
+        if isinstance(command, CommitSummary) and result:
+            self.summary_ends.append(command.summary.through_seq)
+        return result
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._store, name)

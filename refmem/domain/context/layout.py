@@ -181,7 +181,7 @@ def _with_recalled(
     window, fuller = _window(budget, opening, turns), opening
     hits: Sequence[Hit] = []
     for _ in range(RECALL_ROUNDS):
-        earlier, hits = hits, memories.recall(_absent_from(window, opening.pinned))
+        earlier, hits = hits, memories.recall(absent_from(window, opening.pinned))
         if hits == earlier:
             return fuller
         fuller = _adding(budget, opening, hits, room)
@@ -189,7 +189,7 @@ def _with_recalled(
         if len(window) >= len(before):
             break
     while len(window) > len(before):  # it grew back, perhaps over something that was recalled
-        absent = _absent_from(window, opening.pinned)
+        absent = absent_from(window, opening.pinned)
         hits = [note.hit for note in fuller.recalled if note.hit and absent(note.record)]
         fuller = _adding(budget, opening, hits, room)
         before, window = window, _window(budget, fuller, turns)
@@ -212,7 +212,7 @@ def _adding(budget: Budget, opening: Opening, hits: Sequence[Hit], room: int) ->
     return opening
 
 
-def _absent_from(window: Sequence[Turn], pinned: Sequence[Note]) -> Callable[[StoredRecord], bool]:
+def absent_from(window: Sequence[Turn], pinned: Sequence[Note]) -> Callable[[StoredRecord], bool]:
     items = [item for turn in window for item in turn.items]
     ids = {episode_of(item.entry.id) for item in items}
     texts = {item.text for item in items} | {note.record.text for note in pinned}

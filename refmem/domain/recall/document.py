@@ -1,4 +1,4 @@
-"""A record as the ranker holds it: where it stands in its conversation, and how it is worded."""
+"""A record as recall sees it: where it stands in its conversation, and how it is worded."""
 
 from datetime import date
 from typing import NamedTuple
@@ -27,17 +27,7 @@ class Wording(NamedTuple):
 class Document:
     """Hashed by identity, which is fast. Nothing may depend on the order of a set of these."""
 
-    __slots__ = (
-        "after",
-        "before",
-        "day",
-        "place",
-        "record",
-        "session",
-        "slot",
-        "text_bytes",
-        "wording",
-    )
+    __slots__ = ("day", "place", "record", "session", "slot", "text_bytes", "wording")
 
     def __init__(self, record: StoredRecord, slot: int) -> None:
         self.record = record
@@ -48,8 +38,6 @@ class Document:
         self.day = day_of(self.place[0], record.utc_offset)
         # The turns of one thread on one day. Only within these is a turn read with its neighbours.
         self.session = (record.thread, self.day) if record.type == EPISODE else None
-        self.before: Document | None = None
-        self.after: Document | None = None
         self.wording: Wording | None = None  # read when it is first needed
 
     def read_wording(self) -> Wording:

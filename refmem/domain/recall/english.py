@@ -4,7 +4,6 @@ A stem need not be a word. It only has to be the same for the forms of one word,
 those forms begin (`beginnings`), which lets a search skip most records unread.
 """
 
-import functools
 import re
 
 _STOP_WORDS = """
@@ -71,21 +70,6 @@ def stem(word: str) -> str:
     elif word[-1] == "y" and word[-2] not in _VOWELS:
         word = word[:-1] + "i"
     return word[:-1] if len(word) > _MIN_ROOT and word.endswith(("i", "ll")) else word
-
-
-def beginnings(term: str) -> list[str]:
-    """Every word whose stem is `term` begins with exactly one of these."""
-    regular = term[:-1] if len(term) > 2 and term[-1] in "eiy" else term
-    found = [regular]
-    for form in _forms().get(term, ()):
-        if not form.startswith(tuple(found)):
-            found.append(form)
-    return found
-
-
-@functools.cache
-def _forms() -> dict[str, list[str]]:
-    return {stem(group[0]): sorted(group[1:]) for group in _GROUPS}
 
 
 def _uninflected(word: str) -> str:

@@ -11,9 +11,9 @@ With an assistant, turns stand alone, and those worth remembering are mostly the
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from refmem.domain.recall.candidates import Candidates
 from refmem.domain.recall.document import Document
 from refmem.domain.recall.query import Query
-from refmem.domain.recall.scores import Scores
 
 # Evidence.
 MEANING = 0.75
@@ -58,8 +58,7 @@ def contributions(signals: tuple[float, ...]) -> dict[str, float]:
 
 
 def weigh(
-    query: Query,
-    tally: Scores,
+    candidates: Candidates,
     found: Sequence[Document],
     meanings: Mapping[Document, float],
     dated: Sequence[Document],
@@ -68,32 +67,33 @@ def weigh(
 
     `meanings` run from 0 to 1, and `dated` are of the query's days.
     """
-    scores = tally.scores
-    best = (max([scores[entry.slot] for entry in found], default=0) or 1) / tally.confidence
-    matches = {entry: MEANING * meaning for entry, meaning in meanings.items()}
-    matches |= {entry: scores[entry.slot] / best + matches.get(entry, 0.0) for entry in found}
-    talk = _Talk(tally, matches, best) if any(map(_between_people, found)) else None
-    replies = {} if talk else _replies(query, found, matches)
+    query, scores = candidates.query, candidates.scores
+    best = (max([scores[each] for each in found], default=0) or 1) / candidates.confidence
+    matches = {each: MEANING * meaning for each, meaning in meanings.items()}
+    matches |= {each: scores[each] / best + matches.get(each, 0.0) for each in found}
+    between_people = any(_between_people(candidates, each) for each in found if each.record.speaker)
+    talk = _Talk(candidates, matches, best) if between_people else None
+    replies = {} if talk else _replies(candidates, found, matches)
     reached = talk.reached() if talk else replies
-    links = _links(tally, found, best)
+    links = _links(candidates, found, best)
     in_period = dict.fromkeys(dated, PERIOD)
     by_name, by_role = _voices(query)
-    for entry in dict.fromkeys((*found, *links, *dated, *reached)):
-        words = scores[entry.slot] / best
-        meaning = MEANING * meanings.get(entry, 0.0)
-        link, period = links.get(entry, 0.0), in_period.get(entry, 0.0)
-        record = entry.record
+    for each in dict.fromkeys((*found, *links, *dated, *reached)):
+        words = scores[each] / best
+        meaning = MEANING * meanings.get(each, 0.0)
+        link, period = links.get(each, 0.0), in_period.get(each, 0.0)
+        record = each.record
         if talk and record.speaker:
-            neighbours, passage = talk.neighbours(entry), talk.passages.get(entry.session, 1.0)
-            wording = _wording(entry, query)
+            neighbours, passage = talk.neighbours(each), talk.passages.get(each.session, 1.0)
+            wording = _wording(candidates, each)
         else:
-            neighbours, passage = replies.get(entry, 0.0), 1.0
-            wording = OPENS if _sets_the_scene(entry) else 1.0
+            neighbours, passage = replies.get(each, 0.0), 1.0
+            wording = OPENS if _sets_the_scene(candidates, each) else 1.0
         speaker = by_name.get(record.speaker) or by_role.get(record.role, FACT)
-        date = _date(entry.day, query) if query.periods else 1.0
+        date = _date(each.day, query) if query.periods else 1.0
         yield (
             (words + meaning + link + period + neighbours) * passage * wording * speaker * date,
-            entry,
+            each,
             (words, meaning, link, period, neighbours, passage, wording, speaker, date),
         )
 
@@ -101,75 +101,77 @@ def weigh(
 class _Talk:
     """What the turns of a conversation between people lend each other."""
 
-    def __init__(self, tally: Scores, matches: Mapping[Document, float], best: float) -> None:
-        self._tally, self._best, self._held = tally, best, tally.rare_terms()
+    def __init__(
+        self, candidates: Candidates, matches: Mapping[Document, float], best: float
+    ) -> None:
+        self._candidates, self._best = candidates, best
         self._lent: dict[Document, float] = {}
         lent = self._lent
         sessions: dict[object, float] = {}
-        for entry, match in matches.items():
-            if not entry.record.speaker:
+        for turn, match in matches.items():
+            if not turn.record.speaker:
                 continue
-            sessions[entry.session] = sessions.get(entry.session, 0.0) + match**3
+            sessions[turn.session] = sessions.get(turn.session, 0.0) + match**3
             if match < WEAK:
                 continue
-            if before := entry.before:
+            if before := candidates.before.get(turn):
                 lent[before] = lent.get(before, 0.0) + NEXT * match
-            if after := entry.after:
-                asks = (entry.wording or entry.read_wording()).asks
+            if after := candidates.after.get(turn):
+                asks = (turn.wording or turn.read_wording()).asks
                 lent[after] = lent.get(after, 0.0) + (REPLY if asks else NEXT) * match
-                if later := after.after:
+                if later := candidates.after.get(after):
                     lent[later] = lent.get(later, 0.0) + EARLIER * match
         most = max(sessions.values()) or 1
         self.passages = {session: 1 + PASSAGE * each / most for session, each in sessions.items()}
 
     def reached(self) -> list[Document]:
-        return [entry for entry, lent in self._lent.items() if lent >= REACH]
+        return [turn for turn, lent in self._lent.items() if lent >= REACH]
 
-    def neighbours(self, entry: Document) -> float:
-        held, nearby = self._held.get, 0
-        if before := entry.before:
-            nearby = held(before.slot, 0) | (held(before.before.slot, 0) if before.before else 0)
-        if after := entry.after:
-            nearby |= held(after.slot, 0) | (held(after.after.slot, 0) if after.after else 0)
-        lent = self._lent.get(entry, 0.0)
-        if lacking := nearby & ~held(entry.slot, 0):
-            return lent + NEARBY_TERMS * min(1.0, self._tally.worth(lacking) / self._best)
-        return lent
-
-
-def _sets_the_scene(entry: Document) -> bool:
-    return entry.before is None and entry.session is not None and entry.text_bytes > BRIEF_BYTES
+    def neighbours(self, turn: Document) -> float:
+        held, nearby = self._candidates.rare_terms.get, 0
+        for side in (self._candidates.before, self._candidates.after):
+            if next_to_it := side.get(turn):
+                nearby |= held(next_to_it, 0) | held(side.get(next_to_it, next_to_it), 0)
+        lacking, worth = nearby & ~held(turn, 0), 0
+        while lacking:
+            bit = lacking.bit_length() - 1
+            worth, lacking = worth + self._candidates.term_worths[bit], lacking ^ 1 << bit
+        return self._lent.get(turn, 0.0) + NEARBY_TERMS * min(1.0, worth / self._best)
 
 
-def _between_people(entry: Document) -> bool:
-    other = entry.before or entry.after
-    return bool(entry.record.speaker and other and other.record.speaker)
+def _sets_the_scene(candidates: Candidates, turn: Document) -> bool:
+    opens_session = turn.session is not None and turn not in candidates.before
+    return opens_session and turn.text_bytes > BRIEF_BYTES
+
+
+def _between_people(candidates: Candidates, turn: Document) -> bool:
+    other = candidates.before.get(turn) or candidates.after.get(turn)
+    return bool(other and other.record.speaker)
 
 
 def _replies(
-    query: Query, found: Iterable[Document], matches: Mapping[Document, float]
+    candidates: Candidates, found: Iterable[Document], matches: Mapping[Document, float]
 ) -> dict[Document, float]:
     """With an assistant: "Rex", after "What is your dog called?", or the advice that is sought."""
     replies = {}
-    for entry in found:
-        if (reply := entry.after) and reply.record.role != entry.record.role:
+    for turn in found:
+        if (reply := candidates.after.get(turn)) and reply.record.role != turn.record.role:
             if reply.record.role == "assistant":
-                wanted = query.about_assistant
+                wanted = candidates.query.about_assistant
             else:
-                wanted = entry.text_bytes <= SHORT_BYTES and entry.read_wording().ends_asking
+                wanted = turn.text_bytes <= SHORT_BYTES and turn.read_wording().ends_asking
             if wanted:
-                replies[reply] = REPLY * matches[entry]
+                replies[reply] = REPLY * matches[turn]
     return replies
 
 
-def _links(tally: Scores, found: Sequence[Document], best: float) -> dict[Document, float]:
+def _links(candidates: Candidates, found: Sequence[Document], best: float) -> dict[Document, float]:
     """From "My phone is a Pixel 9" to "That Pixel 9 is a phone for photographers"."""
     links: dict[Document, float] = {}
     for source in found[:LINK_SOURCES]:
-        if source.text_bytes <= BRIEF_BYTES:
-            weight = LINK * tally.scores[source.slot] / best
-            for entry, link in tally.linked(source).items():
-                links[entry] = max(links.get(entry, 0.0), weight * link)
+        weight = LINK * candidates.scores[source] / best
+        for each, link in candidates.links.get(source, {}).items():
+            links[each] = max(links.get(each, 0.0), weight * link)
     return links
 
 
@@ -190,11 +192,11 @@ def _date(day: int, query: Query) -> float:
     return factor
 
 
-def _wording(entry: Document, query: Query) -> float:
-    _, ends_asking, tells_time, about_self = entry.wording or entry.read_wording()
-    factor = 1.0 if entry.before and entry.before.before else OPENS
+def _wording(candidates: Candidates, turn: Document) -> float:
+    _, ends_asking, tells_time, about_self = turn.wording or turn.read_wording()
+    factor = 1.0 if candidates.before.get(turn) in candidates.before else OPENS
     if tells_time:
-        factor *= TELLS_WHEN if query.asks_when else TELLS_TIME
+        factor *= TELLS_WHEN if candidates.query.asks_when else TELLS_TIME
     if ends_asking:
         factor *= ENDS_ASKING
     return factor * ABOUT_SELF if about_self else factor

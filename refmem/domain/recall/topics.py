@@ -71,17 +71,15 @@ _LINES = """
 class Topics(NamedTuple):
     asked_by: dict[str, str]  # the topic that a stem in a query stands for
     held_by: dict[str, tuple[str, ...]]  # the topics that a stem in a record falls under
-    stems: dict[str, list[str]]  # of each topic
 
 
 def _parsed() -> Topics:
-    found = Topics({}, {}, {})
+    found = Topics({}, {})
     for line in _LINES.strip().splitlines():
         cues, others = (list(map(stem, words.split())) for words in line.split(":"))
         topic = MARK + cues[0]
         found.asked_by.update(dict.fromkeys(cues, topic))
-        found.stems[topic] = list(dict.fromkeys(cues + others))
-        for each in found.stems[topic]:
+        for each in dict.fromkeys(cues + others):
             found.held_by[each] = (*found.held_by.get(each, ()), topic)
     return found
 

@@ -12,7 +12,7 @@ EPISODE = "episode"
 MAX_TEXT_BYTES = 32 * 1024
 CONFIDENT = 0.6  # below this a fact is a guess: never pinned, never superseding (M3)
 
-# A "pending" record is a message that is kept only until facts have been drawn from it (M1).
+# A "pending" record is a message that is kept only until facts have been extracted from it (M1).
 Status = Literal["active", "superseded", "pending"]
 
 
@@ -58,6 +58,10 @@ class StoredRecord(NamedTuple):
     def said_at(self) -> float:
         """When it was last stated."""
         return self.sources[-1].at if self.sources else self.created_at
+
+
+def newest_first(record: StoredRecord) -> tuple[float, str]:
+    return -record.said_at, record.id
 
 
 class Filter(NamedTuple):

@@ -1,131 +1,114 @@
-"""One user's records, arranged for the questions that are asked of them."""
+"""All of one user's records in memory, and the answer to any `RecordQuery` from them."""
 
-from bisect import bisect_left, insort
-from collections.abc import Iterable
+import heapq
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
 
-from refmem.domain.recall import Ranker
-from refmem.domain.records import EPISODE, StoredRecord
+from refmem.domain import vectors
+from refmem.domain.recall.candidates import NEAREST, Accepts, Candidates, Search
+from refmem.domain.recall.index import RecallIndex
+from refmem.domain.records import StoredRecord, newest_first
+from refmem.domain.records.query import Found, RecordQuery
+from refmem.domain.records.record_set import RecordSet
+from refmem.domain.records.retention import lapsed, next_to_lapse, retained, surplus
+from refmem.domain.store.changes import Position
 
 _RECORD_OVERHEAD_BYTES = 900
 _SOURCE_BYTES = 400
-
-_Place = tuple[int, int, str]  # timestamp, seq, id: a seq alone starts again when a thread expires
-_Wording = tuple[str, str, str]
-
-
-def wording(namespace: str, type: str, text: str) -> _Wording:
-    """What two statements of the same fact have in common."""
-    return namespace, type, " ".join(text.casefold().split()).rstrip(".!。！ ")
+_WRITTEN = attrgetter("timestamp", "id")
 
 
 class Catalog:
-    def __init__(self) -> None:
-        self.records: dict[str, StoredRecord] = {}
-        self.facts: dict[str, StoredRecord] = {}  # every record that is not an episode
-        self.pinned: dict[str, StoredRecord] = {}
-        self.superseded: dict[str, StoredRecord] = {}
-        self.ranker = Ranker()
-        self._threads: dict[str | None, list[_Place]] = {}
-        self._groups: dict[tuple[str, ...], list[str]] | None = None  # only writers need it
+    def __init__(self, nearest: vectors.Nearest = vectors.nearest) -> None:
+        self.version: str | None = None
+        self.fence, self.position = 0, Position()
+        self._records, self._index = RecordSet(), RecallIndex()
+        self._nearest = nearest
         self._record_bytes = 0
 
     @property
     def size_bytes(self) -> int:
-        return self._record_bytes + self.ranker.size_bytes
+        return self._record_bytes + self._index.size_bytes
 
-    def put(self, record: StoredRecord) -> None:
-        if old := self.records.pop(record.id, None):
-            self._take_out(old)
-        self.records[record.id] = record
-        self._record_bytes += _size(record)
-        if record.status == "active":
-            self.ranker.add(record)
-        else:
-            self.ranker.remove(record.id)
-        if record.type == EPISODE:
-            insort(self._threads.setdefault(record.thread, []), _place(record))
-            return
-        self.facts[record.id] = record
-        if record.status == "superseded":
-            self.superseded[record.id] = record
-        elif record.pinned:
-            self.pinned[record.id] = record
-        if self._groups is not None:
-            _join(self._groups, record)
+    def update(self, put: Iterable[StoredRecord] = (), drop: Iterable[str] = ()) -> None:
+        held = self._records.by_id
+        for id in drop:
+            self._record_bytes -= _size(held.get(id))
+            self._records.drop(id)
+            self._index.remove(id)
+        for record in put:
+            self._record_bytes += _size(record) - _size(held.get(record.id))
+            self._records.put(record)
+            if record.status == "active":
+                self._index.add(record)
+            else:
+                self._index.remove(record.id)
 
-    def drop(self, id: str) -> None:
-        if record := self.records.pop(id, None):
-            self._take_out(record)
-            self.ranker.remove(id)
+    def find(self, query: RecordQuery) -> Found:
+        held, found = self._records, list(self._named(query))
+        if query.same_key:
+            found += [each for key in {r.key for r in found} for each in held.with_key(key)]
+        for episode in held.episodes_behind(found) if query.turns else ():
+            found += filter(None, [episode, held.before(episode), *held.after(episode)])
+        return Found(
+            RecordSet(found, held.totals),
+            self.version,
+            self.fence,
+            self.position,
+            self._index.speakers() if query.speakers else {},
+            self._candidates(query.search) if query.search else None,
+        )
 
-    def _take_out(self, record: StoredRecord) -> None:
-        self._record_bytes -= _size(record)
-        if record.type == EPISODE:
-            places = self._threads[record.thread]
-            del places[bisect_left(places, _place(record))]
-            if not places:
-                del self._threads[record.thread]
-            return
-        for shelf in (self.facts, self.pinned, self.superseded):
-            shelf.pop(record.id, None)
-        if self._groups is not None:
-            for group in _groups_of(record):
-                self._groups[group].remove(record.id)
-                if not self._groups[group]:
-                    del self._groups[group]
+    def _named(self, query: RecordQuery) -> Iterator[StoredRecord]:
+        held = self._records
+        yield from held.by_id.values() if query.everything else ()
+        yield from filter(None, map(held.by_id.get, query.ids))
+        yield from held.pinned.values() if query.pinned else ()
+        for text in query.texts:
+            yield from held.with_text(text)
+        for key in query.keys:
+            yield from held.with_key(key)
+        if (thread := query.thread) is not None:
+            yield from held.episodes_of(thread)
+            yield from (
+                f for f in held.facts.values() if any(s.thread == thread for s in f.sources)
+            )
+        if query.newest_facts:
+            count, only = query.newest_facts
+            yield from heapq.nsmallest(
+                count, filter(only.accepts, held.facts.values()), newest_first
+            )
+        if query.lapsing:
+            yield from (surplus if query.over_bounds else lapsed)(held, *query.lapsing)
+            yield from next_to_lapse(held, *query.lapsing)
 
-    def worded(self, namespace: str, type: str, text: str) -> list[StoredRecord]:
-        return self._group(wording(namespace, type, text))
+    def _candidates(self, search: Search) -> Candidates:
+        current = retained(search.only.accepts, search.policy, search.only.now)
+        held, further, unprompted = self._records, search.accepts, search.unprompted
+        outdated = held.turns_behind(held.superseded.values()) if unprompted else set()
 
-    def keyed(self, namespace: str, key: str | None) -> list[StoredRecord]:
-        return [] if key is None else self._group((namespace, key))
+        def accepts(record: StoredRecord) -> bool:
+            if unprompted and (record.pinned or record.id in outdated):
+                return False
+            return current(record) and (further is None or further(record))
 
-    def episodes_of(self, thread: str) -> list[StoredRecord]:
-        return [self.records[id] for _, _, id in self._threads.get(thread, ())]
+        similar = self._similar(search, current) if search.vector else search.similarities
+        return self._index.candidates(search, accepts, similar)
 
-    def before(self, episode: StoredRecord) -> StoredRecord | None:
-        """The episode said just before this one in its thread."""
-        places = self._threads.get(episode.thread, [])
-        at = bisect_left(places, _place(episode))
-        return self.records[places[at - 1][2]] if at else None
-
-    def turns_behind(self, facts: Iterable[StoredRecord]) -> set[str]:
-        """The episodes in which these facts were said, with the replies, which often echo them."""
-        found = set()
-        for source in (source for fact in facts for source in fact.sources):
-            if episode := self.records.get(source.id):
-                found.add(episode.id)
-                places = self._threads[episode.thread]
-                for at in range(bisect_left(places, _place(episode)) + 1, len(places)):
-                    reply = self.records[places[at][2]]
-                    if reply.role == "user":
-                        break
-                    found.add(reply.id)
-        return found
-
-    def _group(self, name: tuple[str, ...]) -> list[StoredRecord]:
-        if self._groups is None:
-            self._groups = {}
-            for fact in self.facts.values():
-                _join(self._groups, fact)
-        return [self.facts[id] for id in self._groups.get(name, ())]
+    def _similar(self, search: Search, current: Accepts) -> dict[str, float]:
+        vector, records = search.vector or b"", self._records.by_id.values()
+        held = [r for r in records if r.vector and len(r.vector) == len(vector) and current(r)]
+        held.sort(key=_WRITTEN, reverse=True)  # Equal vectors must tie alike in every process (M5).
+        most = max(NEAREST, search.depth)
+        found = self._nearest(vector, [r.vector or b"" for r in held], most) if held else []
+        return {held[at].id: cosine for at, cosine in found}
 
 
-def _join(groups: dict[tuple[str, ...], list[str]], fact: StoredRecord) -> None:
-    for group in _groups_of(fact):
-        groups.setdefault(group, []).append(fact.id)
-
-
-def _groups_of(fact: StoredRecord) -> list[tuple[str, ...]]:
-    same_words = wording(fact.namespace, fact.type, fact.text)
-    return [same_words] if fact.key is None else [same_words, (fact.namespace, fact.key)]
-
-
-def _place(episode: StoredRecord) -> _Place:
-    return episode.timestamp, episode.seq or 0, episode.id
-
-
-def _size(record: StoredRecord) -> int:
-    text_bytes = record.text.__sizeof__() * (2 if record.sources else 1)  # a fact has a wording
+def _size(record: StoredRecord | None) -> int:
+    if record is None:
+        return 0
+    text_bytes = record.text.__sizeof__() * (
+        2 if record.sources else 1
+    )  # A fact has a wording too.
     beside = len(record.vector or b"") + len(record.metadata) + _SOURCE_BYTES * len(record.sources)
     return _RECORD_OVERHEAD_BYTES + text_bytes + beside

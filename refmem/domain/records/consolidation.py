@@ -10,7 +10,8 @@ import json
 from collections.abc import Iterable, Sequence
 
 from refmem.domain.records import CONFIDENT, Fact, Source, StoredRecord
-from refmem.domain.records.catalog import Catalog, wording
+from refmem.domain.records.query import RecordQuery
+from refmem.domain.records.record_set import RecordSet, wording
 from refmem.domain.scope import digest
 
 REINFORCEMENT = 0.1
@@ -18,16 +19,23 @@ MAX_IMPORTANCE = 2.0
 MAX_SOURCES = 256
 
 
+def related_to(fact: Fact) -> RecordQuery:
+    """All that `merge` reads."""
+    ids = [id for id in (fact.same_as, fact.replaces) if id]
+    keys = [key for key in (fact.key, fact.replaces) if key]
+    return RecordQuery(ids, [fact.text], keys, same_key=True)
+
+
 def merge(
-    catalog: Catalog, fact: Fact, source: Source, utc_offset: int = 0, id: str | None = None
+    records: RecordSet, fact: Fact, source: Source, utc_offset: int = 0, id: str | None = None
 ) -> tuple[StoredRecord, list[StoredRecord]]:
     """The record that holds `fact`, and every record that changes because it was said."""
-    contradicted = catalog.facts.get(fact.replaces or "")
+    contradicted = records.facts.get(fact.replaces or "")
     if contradicted:  # a shared key makes this an ordinary case of superseding
         key = contradicted.key or fact.key or contradicted.id
         fact = fact._replace(namespace=contradicted.namespace, key=key)
 
-    known = _same(catalog, fact)
+    known = _same(records, fact)
     if known is None:
         record = _new(fact, source, utc_offset, id)
     elif any(earlier.id == source.id for earlier in known.sources) or (
@@ -37,12 +45,12 @@ def merge(
     else:
         record = _restated(known, fact, source)
 
-    same_key = {other.id: other for other in catalog.keyed(record.namespace, record.key)}
+    same_key = {other.id: other for other in records.keyed(record.namespace, record.key)}
     if contradicted and contradicted.key is None:
         same_key[contradicted.id] = contradicted._replace(key=fact.key)
     same_key[record.id] = record
     settled = settle(same_key.values(), may_revive=record.id)
-    changed = [each for each in settled if each != catalog.records.get(each.id)]
+    changed = [each for each in settled if each != records.by_id.get(each.id)]
     return next(each for each in settled if each.id == record.id), changed
 
 
@@ -58,9 +66,9 @@ def settle(same_key: Iterable[StoredRecord], may_revive: str | None = None) -> l
     return [*(each._replace(status="superseded") for each in older), latest]
 
 
-def reinforce(catalog: Catalog, ids: Sequence[str], timestamp: int) -> list[StoredRecord]:
+def reinforce(records: RecordSet, ids: Sequence[str], timestamp: int) -> list[StoredRecord]:
     """The facts among `ids`, each stronger for having been used in the turn with this timestamp."""
-    used = (catalog.facts[id] for id in ids if id in catalog.facts)
+    used = (records.facts[id] for id in ids if id in records.facts)
     return [
         fact._replace(importance=_stronger(fact.importance), used_timestamp=timestamp)
         for fact in used
@@ -78,10 +86,10 @@ def with_sources(record: StoredRecord, sources: Iterable[Source]) -> StoredRecor
     )
 
 
-def _same(catalog: Catalog, fact: Fact) -> StoredRecord | None:
-    if fact.same_as in catalog.facts:
-        return catalog.facts[fact.same_as]
-    alike = catalog.worded(fact.namespace, fact.type, fact.text)
+def _same(records: RecordSet, fact: Fact) -> StoredRecord | None:
+    if fact.same_as in records.facts:
+        return records.facts[fact.same_as]
+    alike = records.worded(fact.namespace, fact.type, fact.text)
     compatible = [each for each in alike if None in (each.key, fact.key) or each.key == fact.key]
     return min(compatible, key=lambda each: (each.key != fact.key, each.id), default=None)
 

@@ -9,9 +9,6 @@ Values that are made for every message are named tuples, which cost a third of a
 
 from typing import Literal, NamedTuple
 
-from refmem.domain.jobs import Job
-from refmem.domain.records import StoredRecord
-
 ADD_DIGITS = 20
 CONTENT_DIGITS = 12
 
@@ -60,6 +57,10 @@ class Head(NamedTuple):
     # What the current tool loop's contexts open with (C6); opaque to stores.
     prompt_prefix: str = ""
 
+    @property
+    def summarised_seq(self) -> int:
+        return self.summary.through_seq if self.summary else 0
+
 
 class Cursor(NamedTuple):
     """How much of a thread a reader already holds."""
@@ -70,6 +71,7 @@ class Cursor(NamedTuple):
     id: str  # of the message at `seq`; "" when the log is empty
 
 
+# How a thread's summary job stands. "set_aside" is a dead letter.
 SummaryWork = Literal["none", "queued", "failing", "set_aside"]
 
 
@@ -82,48 +84,3 @@ class Tail(NamedTuple):
     continues: bool  # `entries` are exactly the messages after the reader's cursor
     head: Head | None  # None only when `continues` and the reader's revision is current
     summary_work: SummaryWork = "none"
-
-
-class Batch(NamedTuple):
-    """One `add`: everything that must be stored together or not at all."""
-
-    entries: tuple[Entry, ...]
-    max_messages: int  # the bound on the log (L4)
-    episodes: tuple[StoredRecord, ...] = ()  # each has the id `episode_of(entry.id)`
-    jobs: tuple[Job, ...] = ()
-    prompt_prefix: str | None = None  # None keeps the stored prompt prefix
-    summarised: bool = False  # whether a message that the bound takes unsummarised is a loss
-    first_seq: int = 1  # where a new thread's log starts; only a restored thread sets it
-    # If set, `prompt_prefix` is stored only in the thread of this incarnation. It quotes that
-    # thread's summary, which must not outlive a deletion.
-    prefix_incarnation: str = ""
-
-
-class Appended(NamedTuple):
-    outcome: Literal["stored", "partial", "duplicate", "conflict"]
-    seq: int  # of the add's last message in the log; the log's last seq if it has none there
-    incarnation: str
-
-
-class Expiry(NamedTuple):
-    """The caller's clock, and what this call does to the thread's life (E1).
-
-    A thread has expired when `now >= expires_at`. A call that renews it sets `expires_at` to
-    `now + ttl_seconds`, or to never. A thread that the call creates gets that in any case.
-    """
-
-    now: float
-    ttl_seconds: float | None = None
-    renew: bool = True
-
-
-class WriteToken(NamedTuple):
-    """When a write was accepted, so that a store can order it against deletions.
-
-    Timestamps are epoch microseconds that rise within a process. A deletion leaves a fence, and a
-    write whose timestamp is at or below a fence is refused however late it arrives.
-    """
-
-    timestamp: int
-    epoch: int = 0  # the store's epoch as the writer knows it
-    replayed: bool = False  # sent again after a failover, when newer writes may have landed

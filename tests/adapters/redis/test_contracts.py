@@ -6,13 +6,15 @@ Each deployment is driven one way, blocking or on asyncio. REFMEM_TEST_BOTH_WIRE
 import os
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
 pytest.importorskip("redis")
 
 from properties.contracts import StoreContract
 from properties.contracts.differential import assert_agrees_with_the_fake, calls
+from properties.fresh import fresh
 from refmem.adapters.redis import open_store
+from refmem.adapters.sql.sqlite import SqliteStore
 from refmem.cli import main
 
 USUAL_WIRES = {
@@ -36,10 +38,11 @@ class TestRedis(StoreContract):
         return open_store(empty_store_url(kind), blocking=wire == "blocking")
 
 
-@settings(max_examples=settings.default.max_examples // 2)
+@fresh
 @given(calls=calls)
-def test_any_calls_leave_redis_as_they_leave_the_fake(empty_store_url, standalone_url, calls):
-    assert_agrees_with_the_fake(open_store(empty_store_url("standalone"), blocking=True), calls)
+def test_any_calls_leave_redis_sqlite_and_the_fake_alike(empty_store_url, standalone_url, calls):
+    redis = open_store(empty_store_url("standalone"), blocking=True)
+    assert_agrees_with_the_fake(calls, redis, SqliteStore())
 
 
 @pytest.mark.parametrize("kind", USUAL_WIRES)

@@ -7,7 +7,7 @@ import pytest
 
 from properties.contracts.driving import CHAT, NOW, PEEK, batch_of
 from refmem import Unavailable
-from refmem.ports import FailedOver
+from refmem.ports.store import FailedOver
 from tests.adapters.redis.conftest import as_app, eventually, said
 
 

@@ -12,7 +12,7 @@ import redis
 import refmem
 from refmem.adapters.redis import drop_prefix
 from refmem.adapters.redis.layout import FORMAT, SHARDS
-from refmem.ports import TOMBSTONE_SECONDS
+from refmem.domain.store.rows import TOMBSTONE_SECONDS
 from refmem.testing import ManualClock
 from tests.adapters.redis.conftest import PATIENT, said
 from tests.fixtures import redis_keys, story

@@ -5,8 +5,8 @@ import pytest
 import refmem
 from properties.contracts.driving import ALICE, CHAT, NOW, OTHER, fact, job
 from refmem import Unavailable
-from refmem.domain.threads.log import Expiry
-from refmem.ports import CachedAnswer
+from refmem.domain.store.answers import CachedAnswer
+from refmem.domain.store.expiry import Expiry
 from tests.adapters.redis.conftest import said
 
 LATER = Expiry(NOW + 1, 60)

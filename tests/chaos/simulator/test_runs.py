@@ -11,6 +11,7 @@ import pytest
 
 from chaos.simulator import SCENARIOS, plan_for, shrink, simulate, timeline
 from chaos.simulator.plan import CALL_FAULTS, EVENTS
+from properties.fresh import SEED
 from refmem.services.events import Event
 
 ROOT = Path(__file__).parents[3]
@@ -38,6 +39,11 @@ def test_every_fault_strikes_and_every_recovery_branch_runs_within_a_thousand_se
 @pytest.mark.parametrize("scenario", [name for name in SCENARIOS if name != "mixed"])
 def test_each_scenario_keeps_every_rule(scenario):
     assert len({passing(seed, scenario).digest for seed in range(32)}) == 32
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_seeds_that_no_earlier_run_has_tried_keep_every_rule(scenario):
+    assert len({passing(SEED + n, scenario).digest for n in range(24)}) == 24
 
 
 def test_a_seed_has_one_digest_in_any_process_with_nothing_installed():

@@ -15,7 +15,7 @@ from refmem.adapters.redis.client.wire import Wire
 from refmem.adapters.redis.layout import Place
 from refmem.adapters.redis.scripts import Argument, Script, pack
 from refmem.domain.errors import ConfigError, Unavailable
-from refmem.ports import FailedOver
+from refmem.ports.store import FailedOver
 
 _LARGE_BYTES = 128 * 1024
 _BYTES_PER_SECOND = 1024 * 1024  # the slowest that a large request may travel and be stored
@@ -34,7 +34,7 @@ class Router:
         arguments: Sequence[Argument] = (),
         epoch: int | None = None,
     ) -> Any:
-        """With a write token's `epoch`, it raises `FailedOver` rather than run on a later one."""
+        """Given a failover `epoch`, it raises `FailedOver` rather than run on a later one."""
         request = script.request((place.stem,), arguments)
         return (await self._route(script, place.shard, request, 1, epoch))[0]
 

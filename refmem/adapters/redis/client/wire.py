@@ -97,10 +97,10 @@ class _BlockingConnection:
             pieces = [request[at : at + _SEND_BYTES] for at in range(0, len(request), _SEND_BYTES)]
         inner.send_packed_command(pieces, False)
         # A timeout of its own costs two system calls, so the usual call leaves it to the socket.
-        patience = {} if seconds == self._seconds else {"timeout": seconds}
+        timeout = {} if seconds == self._seconds else {"timeout": seconds}
         for _ in range(replies):
             try:
-                received.append(inner.read_response(True, **patience))
+                received.append(inner.read_response(True, **timeout))
             except redis.ResponseError as error:
                 received.append(error)
         return received

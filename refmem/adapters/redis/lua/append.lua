@@ -1,4 +1,4 @@
--- `Threads.append`, for an add that brings only messages. They follow the named arguments.
+-- `Append`, for an add that brings only messages. They follow the named arguments.
 
 local FIRST_MESSAGE = 11
 

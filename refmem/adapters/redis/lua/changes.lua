@@ -1,11 +1,10 @@
--- `Records.changes`. The reply is one JSON document and then the vectors, end to end.
+-- `ReadChanges`. The reply is one JSON document and then the vectors, end to end.
 --
 -- `collect` forgets old drops and notes the newest of them as the `floor`. A position carries the
 -- floor that its reader started from: one who started later never held those records, and may page
 -- through the numbers below it.
 
-local function changes(incarnation, after, limit)
-  local user = KEYS[1]
+local function changes_of(user, incarnation, after, limit)
   local held = call('HMGET', user .. ':user', 'incarnation', 'seq', 'floor', 'version')
   local seq, floor = tonumber(held[2]) or 0, held[3] or '0'
   local current = held[1] and held[1] .. '.' .. floor or ''
@@ -41,4 +40,8 @@ local function changes(incarnation, after, limit)
     tostring(reset), tostring(more), held[4] or '', call('HGET', user .. ':tombstones', 'user') or '0')
   return page .. table.concat(ids, ',') .. '],[' .. table.concat(values, ',') .. '],['
     .. table.concat(sizes, ',') .. ']]\n' .. table.concat(vectors)
+end
+
+local function changes(...)
+  return changes_of(KEYS[1], ...)
 end

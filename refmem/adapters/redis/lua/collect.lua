@@ -1,4 +1,4 @@
--- `Store.collect`: visits what each shard's `litter` set says is due, a chunk at a time.
+-- `Maintenance.collect`: visits what each shard's `litter` set says is due, a chunk at a time.
 
 local visit = {}
 

@@ -1,4 +1,4 @@
--- `remove`, `clear` and `erase`. They work on a full server, and each can be replayed after a
+-- `Pop`, `Clear` and `Erase`. They work on a full server, and each can be replayed after a
 -- failover, when newer writes may have landed that must stay.
 
 local function seq_of(thread, id)
@@ -50,7 +50,7 @@ local function take_out(thread, seq)
   set_in_head(thread, 'frame', '')
 end
 
-local function remove(now, expires, renew, timestamp, replayed, keep_until, id, job_id, job)
+local function pop(now, expires, renew, timestamp, replayed, keep_until, id, job_id, job)
   local thread = open_thread(KEYS[1], now)
   local seq = thread.alive and seq_of(thread, id)
   local found = seq and (seq == thread.last or replayed == '1')
@@ -128,7 +128,7 @@ local function cut_records(user, fence)
   return held - spared
 end
 
--- All but those for which the domain's `outlives_erasure` holds.
+-- A purge stays, and so does an index job that has started, because each may remove a vector.
 local function erasable_jobs(user)
   local held, found = call('HGETALL', user .. ':jobs'), {}
   for i = 1, #held, 2 do

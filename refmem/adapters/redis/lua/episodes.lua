@@ -1,4 +1,4 @@
--- `Threads.append`, for an add that brings episodes or jobs. After its messages come the scope and
+-- `Append`, for an add that brings episodes or jobs. After its messages come the scope and
 -- the number of episodes, then each episode as four values (id, its JSON before and after the seq,
 -- vector), then each job as two (id, text).
 

@@ -1,8 +1,8 @@
--- `Threads.read`. The reply is one text, because a client takes longer to parse a list. Its lines:
+-- `ReadLog`. The reply is one text, because a client takes longer to parse a list. Its lines:
 --
---   <incarnation> <revision> <first> <last> <last id> <summary work> <continues> <has head> <to> <owed>
+--   <incarnation> <revision> <first> <last> <last id> <summary work> <continues> <has head> <to> <missing>
 --   the summary, the instruction and the prompt prefix, if it has the head
---   the messages up to seq <to>, less the <owed> oldest, which did not fit in a page
+--   the messages up to seq <to>, less the <missing> oldest, which did not fit in a page
 
 -- Newest first, in chunks so small that none can be far over a page.
 local function page_of(thread, from, to)
@@ -33,7 +33,7 @@ local function read(now, expires, renew, limit, before, incarnation, revision, s
     continues = message and id_of(message) == id
   end
 
-  local lines, owed = page_of(thread, continues and seq + 1 or from, to)
+  local lines, missing = page_of(thread, continues and seq + 1 or from, to)
   local has_head = not (continues and revision == thread.revision)
   if has_head then
     local head = call('HMGET', thread.head, 'summary', 'instruction', 'frame')
@@ -41,6 +41,6 @@ local function read(now, expires, renew, limit, before, incarnation, revision, s
   end
   table.insert(lines, 1, string.format('%s %s %d %d %s %s %s %s %d %d',
     thread.incarnation, thread.revision, thread.first, thread.last, newest and id_of(newest) or '',
-    summary_work(thread.stem), continues and '1' or '0', has_head and '1' or '0', to, owed))
+    summary_work(thread.stem), continues and '1' or '0', has_head and '1' or '0', to, missing))
   return table.concat(lines, '\n')
 end

@@ -1,4 +1,4 @@
--- `Records.commit` and `Records.scopes`.
+-- `CommitRecords` and `Directory.scopes`.
 
 local function put_record(user, id, value, vector)
   call('HSET', user .. ':records', id, value)

@@ -1,7 +1,7 @@
 """One SQLite file: opening it, its format version, transactions, and forks.
 
-Each port call is one transaction on one connection, which threads take in turn. Other processes
-are kept in order by SQLite's own locks.
+Each query or command is one transaction on one connection, which threads take in turn. Other
+processes are kept in order by SQLite's own locks.
 """
 
 import os
@@ -11,19 +11,13 @@ import time
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from refmem.domain.errors import ConfigError, Unavailable
-from refmem.domain.scope import Scope, digest
 
 FORMAT = 1
 IN_MEMORY = ":memory:"
 _APPLICATION_ID = 0x726D656D  # "rmem"
 _BUSY_SECONDS = 30.0
-
-
-def owner_of(scope: Scope) -> str:
-    return digest(*scope)
 
 
 class Database:
@@ -122,13 +116,19 @@ class Database:
             )
 
     def _create(self, db: sqlite3.Connection) -> None:
-        if db.execute("PRAGMA user_version").fetchone()[0]:
-            return
-        # One by one, because `executescript` would end the transaction that keeps others out.
-        for statement in Path(__file__).with_name("schema.sql").read_text("utf-8").split(";\n"):
-            db.execute(statement)
-        db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-        db.execute(f"PRAGMA user_version = {FORMAT}")
+        if not db.execute("PRAGMA user_version").fetchone()[0]:
+            with open(os.path.join(os.path.dirname(__file__), "schema.sql"), encoding="utf-8") as f:
+                # One by one, because `executescript` would end the transaction that keeps others
+                # out.
+                for statement in f.read().split(";\n"):
+                    db.execute(statement)
+            db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            db.execute(f"PRAGMA user_version = {FORMAT}")
+        # A file from refmem 0.1 lacks this column. That release ignores it, so the format is the
+        # same.
+        columns = [row["name"] for row in db.execute("PRAGMA table_info(threads)")]
+        if "trimmed_instruction" not in columns:
+            db.execute("ALTER TABLE threads ADD COLUMN trimmed_instruction TEXT")
 
     def _disconnect(self) -> None:
         if self._connection:

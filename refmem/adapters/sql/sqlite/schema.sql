@@ -6,16 +6,17 @@ CREATE TABLE threads (
     owner       TEXT NOT NULL,
     name        TEXT NOT NULL,
     incarnation TEXT NOT NULL,
-    revision    INTEGER NOT NULL DEFAULT 0,  -- of summary, instruction and frame
+    revision    INTEGER NOT NULL DEFAULT 0,  -- of summary, instruction and prompt prefix
     first_seq   INTEGER NOT NULL,
     last_seq    INTEGER NOT NULL,
     last_id     TEXT NOT NULL DEFAULT '',
-    stamp       INTEGER NOT NULL DEFAULT 0,  -- the highest of any write
+    stamp       INTEGER NOT NULL DEFAULT 0,  -- the highest write timestamp
     expires_at  REAL,
     summary     TEXT,                        -- JSON, as are instruction and state
     instruction TEXT,
-    frame       TEXT NOT NULL DEFAULT '',
+    frame       TEXT NOT NULL DEFAULT '',    -- the prompt prefix
     state       TEXT NOT NULL DEFAULT '{}',
+    trimmed_instruction TEXT,                -- the newest that the log's bound has taken
     UNIQUE (owner, name)
 );
 CREATE INDEX threads_by_expiry ON threads (expires_at) WHERE expires_at IS NOT NULL;
@@ -27,7 +28,7 @@ CREATE TABLE messages (
     stamp       INTEGER NOT NULL,
     at          REAL NOT NULL,
     instruction INTEGER NOT NULL,
-    seal        TEXT NOT NULL,
+    seal        TEXT NOT NULL,               -- the prefix hash
     body        TEXT NOT NULL
 );
 CREATE INDEX messages_by_seq ON messages (thread, seq);
@@ -63,7 +64,7 @@ CREATE TABLE records (
 CREATE INDEX records_by_change ON records (owner, change);
 CREATE INDEX records_dropped ON records (kept_until) WHERE kept_until IS NOT NULL;
 
--- The id of a message or record, or with a stamp, the digest of a cleared thread's name.
+-- The id of a message or record, or with a fence in `stamp`, the digest of a cleared thread's name.
 CREATE TABLE tombstones (
     owner      TEXT NOT NULL,
     id         TEXT NOT NULL,
@@ -77,7 +78,7 @@ CREATE TABLE jobs (
     owner    TEXT NOT NULL,
     id       TEXT NOT NULL,
     due_at   REAL NOT NULL,
-    free_at  REAL,                           -- when it can be claimed; NULL when set aside
+    free_at  REAL,                           -- when it can be claimed; NULL for a dead letter
     attempts INTEGER NOT NULL DEFAULT 0,
     error    TEXT NOT NULL DEFAULT '',
     holder   TEXT,                           -- "pid@host" while it is leased

@@ -1,0 +1,134 @@
+"""Each query and command as a call of the Lua script that holds the second copy of its rule."""
+
+from collections.abc import Callable
+from typing import Any
+
+from refmem.adapters.codecs import encode_summary
+from refmem.adapters.redis import codec, scripts
+from refmem.adapters.redis.codec import escaped, expiry_arguments, job_arguments
+from refmem.adapters.redis.scripts import MOST, Argument, Script
+from refmem.domain.store.append import Append, Appended
+from refmem.domain.store.changes import ReadChanges
+from refmem.domain.store.clear import Clear, Cleared
+from refmem.domain.store.commit import CommitRecords
+from refmem.domain.store.erase import Erase
+from refmem.domain.store.fences import WriteToken
+from refmem.domain.store.pop import Pop
+from refmem.domain.store.queue import Enqueue, ListJobs
+from refmem.domain.store.reading import ListThreads, ReadLog
+from refmem.domain.store.rows import TOMBSTONE_SECONDS
+from refmem.domain.store.state import LogEvent, ReadEvents, ReadState, UpdateState
+from refmem.domain.store.summary import CommitSummary
+from refmem.domain.values import compact_json
+
+# A script, its arguments, and the function that turns its reply into the rule's result.
+Call = tuple[Script, list[Argument], Callable[[Any], Any]]
+
+
+def query_call(q: object) -> Call:
+    """A log can take several calls to read, so the store does that itself."""
+    match q:
+        case ReadChanges():
+            return scripts.CHANGES, [*q.after, q.limit], codec.decode_changes
+        case ListJobs():
+            return scripts.JOBS, [], codec.decode_jobs
+        case ListThreads():
+            return scripts.THREADS, [q.now], _texts
+        case ReadState():
+            return (
+                scripts.STATE,
+                [*expiry_arguments(q.expiry)],
+                lambda r: dict(codec.pairs(_texts(r))),
+            )
+        case ReadEvents():
+            count = min(max(q.limit, 1), MOST)
+            return (
+                scripts.EVENTS,
+                [*expiry_arguments(q.expiry), count],
+                lambda r: _texts(r)[: q.limit][::-1],
+            )
+    raise TypeError(f"Redis has no script for {type(q).__name__}")
+
+
+def log_arguments(q: ReadLog) -> list[Argument]:
+    before = "" if q.before_seq is None else q.before_seq
+    return [*expiry_arguments(q.expiry), q.limit, before, *(q.after or ())]
+
+
+def command_call(c: object, token: WriteToken) -> Call:
+    arguments: list[Argument]
+    match c:
+        case Append():
+            return _append(c, token.timestamp)
+        case CommitRecords():
+            return scripts.COMMIT, _commit(c), bool
+        case CommitSummary():
+            arguments = [c.now, c.incarnation, c.previous_id]
+            arguments += c.summary.through_seq, c.summary.through_id, encode_summary(c.summary)
+            return scripts.COMMIT_SUMMARY, arguments, bool
+        case UpdateState():
+            arguments = [*expiry_arguments(c.expiry), token.timestamp, c.thread]
+            for name, value in sorted(c.changes.items(), key=lambda change: change[1] is None):
+                arguments += name, value or ""
+            return scripts.UPDATE_STATE, arguments, lambda reply: None
+        case LogEvent():
+            arguments = [*expiry_arguments(c.expiry), token.timestamp, c.thread]
+            arguments += min(c.max_events, MOST), c.event
+            return scripts.LOG_EVENT, arguments, lambda reply: None
+        case Enqueue():
+            return scripts.ENQUEUE, [*job_arguments(c.job)], lambda reply: None
+        case Pop():
+            arguments = [*expiry_arguments(c.expiry), *_deletion(token, c.expiry.now), c.message_id]
+            return scripts.POP, [*arguments, *job_arguments(c.cascade)], bool
+        case Clear():
+            arguments = [c.now, *_deletion(token, c.now), *job_arguments(c.cascade)]
+            return scripts.CLEAR, arguments, lambda fence: Cleared(int(fence))
+        case Erase():
+            arguments = [c.now, *_deletion(token, c.now), *job_arguments(c.purge)]
+            return scripts.ERASE, arguments, lambda reply: Cleared(*map(int, reply))
+    raise TypeError(f"Redis has no script for {type(c).__name__}")
+
+
+def _append(c: Append, timestamp: int) -> Call:
+    arguments: list[Argument] = [*expiry_arguments(c.expiry), timestamp, c.policy.max_log_messages]
+    arguments += int(bool(c.policy.summarize_at)), c.first_seq, len(c.entries), c.thread
+    arguments.append(codec.encode_prompt_prefix(c.prompt_prefix, c.prefix_incarnation))
+    arguments += [codec.encode_entry(entry, timestamp) for entry in c.entries]
+    if not (c.episodes or c.jobs):
+        return scripts.APPEND, arguments, _appended
+    arguments += compact_json(c.scope), len(c.episodes)
+    for episode in c.episodes:
+        arguments += codec.episode_arguments(episode, timestamp)
+    for job in c.jobs:
+        arguments += job_arguments(job)
+    return scripts.APPEND_WITH_WORK, arguments, _appended
+
+
+def _appended(reply: Any) -> Appended:
+    outcome, seq, incarnation = reply.decode().split(" ")
+    return Appended(outcome, int(seq), incarnation)
+
+
+def _commit(c: CommitRecords) -> list[Argument]:
+    edit = c.edit
+    arguments: list[Argument] = [
+        compact_json(c.scope),
+        *map(escaped, (c.expected, c.version, edit.unless_tombstoned)),
+        c.now + TOMBSTONE_SECONDS,
+        max((record.timestamp for record in edit.put), default=0),
+        *map(len, (edit.tombstones, edit.drop, edit.put)),
+        *map(escaped, (*edit.tombstones, *edit.drop)),
+    ]
+    for record in edit.put:
+        arguments += codec.record_arguments(record)
+    for job in edit.jobs:
+        arguments += job_arguments(job)
+    return arguments
+
+
+def _deletion(token: WriteToken, now: float) -> tuple[Argument, ...]:
+    return token.timestamp, int(token.replayed), now + TOMBSTONE_SECONDS
+
+
+def _texts(reply: list[bytes]) -> list[str]:
+    return [each.decode() for each in reply]

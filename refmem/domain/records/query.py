@@ -1,0 +1,44 @@
+"""The questions that can be asked of a user's records, and the form of the answer.
+
+Nothing but an export or a reindex needs all of a user's records. Each rule that plans an edit has
+a query that names what it reads, and gives the same result on the answer as it would on them all.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from refmem.domain.policy import Policy
+from refmem.domain.recall.candidates import Candidates, Search
+from refmem.domain.records import Filter
+from refmem.domain.records.record_set import RecordSet
+from refmem.domain.store.changes import Position
+
+
+class RecordQuery(NamedTuple):
+    """The answer holds every record that any of these fields asks for."""
+
+    ids: Sequence[str] = ()
+    texts: Sequence[str] = ()  # facts that are worded like one of these, in any namespace
+    keys: Sequence[str] = ()  # facts with one of these keys, in any namespace
+    thread: str | None = None  # its episodes, and the facts that were stated in it
+    pinned: bool = False
+    newest_facts: tuple[int, Filter] | None = None  # so many of those that the filter accepts
+    lapsing: tuple[Policy, float] | None = None  # past their retention by then, and the next to be
+    over_bounds: bool = False  # with `lapsing`: also the records that the policy has no room for
+    everything: bool = False
+
+    # These two add what is related to the records above.
+    same_key: bool = False  # the facts that share a key with one
+    turns: bool = False  # the episodes that one came from, each with the turns around it
+
+    speakers: bool = False
+    search: Search | None = None
+
+
+class Found(NamedTuple):
+    records: RecordSet
+    version: str | None  # to commit an edit against; None if the records are still being loaded
+    fence: int  # of the user's last erasure, or 0
+    position: Position  # in the user's change feed
+    speakers: Mapping[str, str]  # if asked for: each name, with its folded form
+    candidates: Candidates | None  # for the search, if there was one

@@ -1,0 +1,57 @@
+"""Editing a user's records, by compare-and-set (M2, E4).
+
+An edit is planned from one version of the records, and is applied only if that is still their
+version. So two workers that learn the same fact at once still make one record. An append does not
+change the version, or a busy conversation would starve its own extraction.
+
+A record whose id has a tombstone is left out, so that a job which runs again cannot restore a
+forgotten fact.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from refmem.domain.jobs import Job
+from refmem.domain.records import StoredRecord
+from refmem.domain.scope import Scope
+from refmem.domain.store.changes import noted
+from refmem.domain.store.fences import WriteToken
+from refmem.domain.store.queue import enqueued
+from refmem.domain.store.rows import NOTHING, TOMBSTONE_SECONDS, Decision, Lookups
+
+
+class Edit(NamedTuple):
+    put: Sequence[StoredRecord] = ()
+    drop: Sequence[str] = ()
+    tombstones: Sequence[str] = ()
+    jobs: Sequence[Job] = ()
+    # If this id was deleted, skip all the puts, so that a replayed `remember` cannot restore a
+    # forgotten fact under another id.
+    unless_tombstoned: str = ""
+
+
+class CommitRecords(NamedTuple):
+    """Its result says whether the edit was applied."""
+
+    scope: Scope
+    now: float
+    expected: str  # the version that the edit was planned from
+    version: str  # random, so that no version is ever seen twice
+    edit: Edit
+
+    def decide(self, found: Lookups, token: WriteToken) -> Decision[bool]:
+        user, edit = found.user(), self.edit
+        if user.version != self.expected:
+            return False, NOTHING
+
+        def deleted(id: str) -> bool:
+            return id in edit.tombstones or found.tombstone(id) is not None
+
+        put = [] if deleted(edit.unless_tombstoned) else [r for r in edit.put if not deleted(r.id)]
+        effects = noted(found, put, list(filter(found.has_record, edit.drop)))
+        return True, effects._replace(
+            put_user=(effects.put_user or user)._replace(version=self.version),
+            put_tombstones=[(id, 0) for id in edit.tombstones],
+            kept_until=self.now + TOMBSTONE_SECONDS,
+            put_jobs=enqueued(found, edit.jobs),
+        )

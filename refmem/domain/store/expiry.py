@@ -1,0 +1,40 @@
+"""When a thread expires (E1, E2).
+
+An expired thread is treated as one that never existed, whether or not the store has removed its
+rows yet. Time is always the caller's clock, so that every store and every test agrees on it.
+"""
+
+from typing import NamedTuple
+
+from refmem.domain.store.rows import NOTHING, Effects, Lookups, ThreadRow
+
+
+class Expiry(NamedTuple):
+    """The caller's clock, and how long the thread is to live from now on."""
+
+    now: float
+    ttl_seconds: float | None = None  # None: for ever
+    renew: bool = True  # False for a peek, such as a worker's, which must not keep a thread alive
+
+    @property
+    def expires_at(self) -> float | None:
+        return None if self.ttl_seconds is None else self.now + self.ttl_seconds
+
+
+def is_live(thread: ThreadRow, now: float) -> bool:
+    return thread.expires_at is None or now < thread.expires_at
+
+
+def live_thread(found: Lookups, name: str, now: float) -> ThreadRow | None:
+    thread = found.thread(name)
+    return thread if thread and is_live(thread, now) else None
+
+
+def renewed(thread: ThreadRow, expiry: Expiry) -> ThreadRow:
+    return thread._replace(expires_at=expiry.expires_at) if expiry.renew else thread
+
+
+def renewal(thread: ThreadRow, expiry: Expiry) -> Effects:
+    """The effects of a call that uses a thread and changes nothing else."""
+    after = renewed(thread, expiry)
+    return NOTHING if after == thread else Effects(put_threads=[(after, ())])

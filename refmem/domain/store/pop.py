@@ -1,0 +1,82 @@
+"""What `pop` undoes (E4): a popped message leaves things as if it had never been said.
+
+1. The message leaves the log.
+2. If it was the newest instruction, the instruction before it applies again, even one that the
+   log's bound has taken.
+3. The summary goes if it covered the message. A worker writes a new one from the log.
+4. The prompt prefix goes, so the next context is built afresh.
+5. The thread gets a new incarnation, so every process discards its copy.
+6. The message and its episode get tombstones, so that a retried `add` cannot bring them back.
+7. A cascade job is queued in the same step. It drops the episode and each fact that only this
+   message stated, makes the value that such a fact had superseded active again, and then removes
+   their vectors and the user's cached answers.
+
+The thread's state and events stay.
+
+The command names the message that the caller saw last, and does nothing if another has been added
+since. A replay takes the message from wherever it now stands, and later messages move up. A replay
+does steps 6 and 7 even if the message is missing, because its `add` may be replayed afterwards.
+"""
+
+from typing import NamedTuple
+
+from refmem.domain.jobs import Job
+from refmem.domain.scope import Scope
+from refmem.domain.store.expiry import Expiry, live_thread, renewed
+from refmem.domain.store.fences import WriteToken
+from refmem.domain.store.queue import enqueued
+from refmem.domain.store.reading import id_at
+from refmem.domain.store.rows import (
+    NOTHING,
+    TOMBSTONE_SECONDS,
+    Decision,
+    Effects,
+    Lookups,
+    MessageRow,
+    ThreadRow,
+)
+from refmem.domain.threads.log import Head, add_of, episode_of
+
+
+class Pop(NamedTuple):
+    """Its result says whether the message was removed."""
+
+    scope: Scope
+    thread: str
+    expiry: Expiry
+    message_id: str
+    cascade: Job
+
+    def decide(self, found: Lookups, token: WriteToken) -> Decision[bool]:
+        effects = Effects(
+            put_tombstones=[(self.message_id, 0), (episode_of(self.message_id), 0)],
+            kept_until=self.expiry.now + TOMBSTONE_SECONDS,
+            put_jobs=enqueued(found, [self.cascade]),
+        )
+        thread = live_thread(found, self.thread, self.expiry.now)
+        of_add = found.messages_of_add(self.thread, add_of(self.message_id))
+        seq = next((entry.seq for entry in of_add if entry.id == self.message_id), None)
+        if not (thread and seq and (seq == thread.last_seq or token.replayed)):
+            return False, effects if token.replayed else NOTHING
+
+        thread = renewed(thread, self.expiry)
+        thread = thread._replace(timestamp=max(thread.timestamp, token.timestamp))
+        return True, effects._replace(put_threads=[_without(found, thread, seq)])
+
+
+def _without(found: Lookups, thread: ThreadRow, seq: int) -> tuple[ThreadRow, list[MessageRow]]:
+    later = found.messages(thread.name, seq + 1, thread.last_seq)
+    moved_up = [(entry._replace(seq=entry.seq - 1), timestamp) for entry, timestamp in later]
+    summary, instruction = thread.head.summary, thread.head.instruction
+    if summary and summary.through_seq >= seq:
+        summary = None
+    if instruction and instruction.seq == seq:
+        instruction = found.instruction_before(thread.name, seq) or thread.trimmed_instruction
+    elif instruction and instruction.seq > seq:
+        instruction = instruction._replace(seq=instruction.seq - 1)
+    shorter = thread.with_head(Head(summary, instruction, prompt_prefix=""))._replace(
+        incarnation=found.nonce,
+        last_seq=thread.last_seq - 1,
+        last_id=thread.last_id if later else id_at(found, thread, seq - 1),
+    )
+    return shorter, moved_up

@@ -1,0 +1,87 @@
+"""What a rule may look at, and what it may change. Both are limited to one user."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, TypeVar
+
+from refmem.domain.jobs import Job
+from refmem.domain.records import StoredRecord
+from refmem.domain.threads.log import Entry, Head
+
+# Fences and tombstones are kept at least this long, which bounds how late a write can be refused.
+TOMBSTONE_SECONDS = 7 * 86_400
+
+
+class ThreadRow(NamedTuple):
+    """All of a thread but its messages and events."""
+
+    name: str
+    incarnation: str
+    expires_at: float | None
+    timestamp: int = 0  # the highest of any write to this thread
+    first_seq: int = 1  # of the oldest message that is kept
+    last_seq: int = 0
+    last_id: str = ""
+    head: Head = Head()
+    revision: int = 0  # rises whenever the head changes
+    trimmed_instruction: Entry | None = None  # the newest one that the log's bound has taken
+    state: str = "{}"  # a JSON object
+
+    def with_head(self, head: Head) -> "ThreadRow":
+        return self if head == self.head else self._replace(head=head, revision=self.revision + 1)
+
+
+class UserRow(NamedTuple):
+    incarnation: str = ""  # of the change feed; "" until the user's first record or erasure
+    version: str = ""  # of the records, for compare-and-set
+    last_change: int = 0
+    floor: int = 0  # the change feed has forgotten the dropped records up to this change
+    fence: int = 0  # of the last erasure
+    named: bool = True  # False once erased, so that the row does not say whose it was
+
+
+MessageRow = tuple[Entry, int]  # a message and its write timestamp
+ChangeRow = tuple[int, str, StoredRecord | None]  # its number, an id, and None for a dropped record
+
+
+class Lookups(Protocol):
+    """One user's rows, which stay as they are while a rule decides. Threads may have expired."""
+
+    nonce: str  # a name that the store has never used, for a new incarnation
+
+    def user(self) -> UserRow: ...
+    def thread(self, name: str) -> ThreadRow | None: ...
+    def threads(self) -> list[ThreadRow]: ...
+    def messages(self, thread: str, first_seq: int, last_seq: int) -> list[MessageRow]: ...
+    def messages_of_add(self, thread: str, add: str) -> list[Entry]: ...
+    def instruction_before(self, thread: str, seq: int) -> Entry | None: ...
+    def newest_events(self, thread: str, limit: int) -> list[str]: ...
+    def tombstone(self, id: str) -> int | None: ...
+    def has_record(self, id: str) -> bool: ...
+    def record_timestamps(self) -> list[int]: ...
+    def changes(self, after: int, limit: int) -> list[ChangeRow]: ...
+    def job(self, id: str) -> Job | None: ...
+    def jobs(self) -> list[Job]: ...
+
+
+class Effects(NamedTuple):
+    """The changes that a rule asks for. A store applies all of them, in this order, or none."""
+
+    drop_threads: Sequence[str] = ()  # each goes with its messages and events
+    # A thread's log becomes the messages from `first_seq` to `last_seq`. The given messages are its
+    # last ones, and replace those that had their seqs.
+    put_threads: Sequence[tuple[ThreadRow, Sequence[MessageRow]]] = ()
+    add_event: tuple[str, str, int] | None = None  # a thread, the event, and how many to keep
+    erase_records_through: int | None = None  # a timestamp; these leave no trace in the feed
+    put_changes: Sequence[ChangeRow] = ()
+    put_user: UserRow | None = None
+    put_tombstones: Sequence[tuple[str, int]] = ()  # an id, with a fence or with 0
+    kept_until: float = 0.0  # when those tombstones, and the marks of dropped records, may go
+    drop_jobs: Sequence[str] = ()
+    put_jobs: Sequence[Job] = ()
+    lost_messages: int = 0  # to add to `StoreStatus.dropped`
+
+
+NOTHING = Effects()
+
+R = TypeVar("R")
+Decision = tuple[R, Effects]

@@ -1,0 +1,34 @@
+"""What the services need from the outside world, as protocols.
+
+The index, the models and the runtime are stable. The store's ports are provisional, and may change
+between releases.
+
+A call that cannot be answered raises `Unavailable`. No driver's exception gets out, and an outage
+never looks like an empty result.
+
+An adapter whose coroutines block instead of suspending sets `blocking = True`. `Memory` can drive
+only such adapters, and `AsyncMemory` gives each of them threads of its own.
+
+`properties/contracts` holds the tests that every implementation must pass.
+"""
+
+from typing import Protocol
+
+from refmem.ports.answers import Answers
+from refmem.ports.directory import Directory
+from refmem.ports.index import Match, VectorIndex
+from refmem.ports.locks import Locks
+from refmem.ports.maintenance import Maintenance
+from refmem.ports.models import Embedder, Llm
+from refmem.ports.queue import Queue
+from refmem.ports.runtime import Runtime
+from refmem.ports.store import UserData
+
+__all__ = ["Embedder", "Llm", "Match", "Runtime", "Store", "VectorIndex"]
+
+
+class Store(UserData, Queue, Locks, Answers, Directory, Maintenance, Protocol):
+    """What `Memory` takes as its store: one server behind all of these ports.
+
+    They belong to one server because a message must commit together with the jobs that it causes.
+    """

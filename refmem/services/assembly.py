@@ -1,0 +1,128 @@
+"""The one place where the services are joined to their ports and to each other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from refmem.domain import vectors
+from refmem.domain.jobs import CASCADE, RETENTION, Kind
+from refmem.domain.messages.tokens import Tokenizer, estimate
+from refmem.domain.policy import Limits, Policy
+from refmem.domain.scope import Scope
+from refmem.ports import Embedder, Llm, Runtime, Store, VectorIndex
+from refmem.services.adding import Adding
+from refmem.services.clock import Clock
+from refmem.services.contexts import Contexts
+from refmem.services.deletion import Deletions
+from refmem.services.embedding import Embeddings
+from refmem.services.events import Report
+from refmem.services.health import Health
+from refmem.services.jobs.cleanup import Cleanup
+from refmem.services.jobs.index import Index
+from refmem.services.jobs.retention import Retention
+from refmem.services.jobs.scheduler import Scheduler
+from refmem.services.jobs.worker import Handler, Worker
+from refmem.services.locks import Locking
+from refmem.services.recall import Recall, Searcher
+from refmem.services.records import Remembering
+from refmem.services.store.cache import Cache
+from refmem.services.store.cached import Cached
+from refmem.services.store.last_context import LastContexts
+from refmem.services.store.outage import Degrading
+from refmem.services.store.outbox import Outbox
+from refmem.services.store.planning import Planning
+from refmem.services.store.record_cache import RecordCache
+from refmem.services.store.replay import Replaying
+from refmem.services.store.thread_cache import ThreadCache
+from refmem.services.threads import Threads
+
+if TYPE_CHECKING:
+    from refmem.services.answers import AnswerCaching
+    from refmem.services.transfer import Transfer
+
+
+@dataclass(eq=False)
+class Ports:
+    """What an application has chosen."""
+
+    store: Store
+    runtime: Runtime
+    policy: Callable[[Scope], Policy]
+    limits: Limits
+    report: Report
+    index: VectorIndex | None = None
+    llm: Llm | None = None
+    named_llm: Callable[[Any], Llm | None] = lambda llm: llm  # for `Policy.extraction_llm`
+    embedder: Embedder | None = None
+    count: Tokenizer = estimate
+    nearest: vectors.Nearest = vectors.nearest
+
+
+class Services:
+    """One process's use cases. Each is given only what it needs, and none is given this object."""
+
+    def __init__(self, ports: Ports) -> None:
+        self.ports = ports
+        server, runtime, policy, report = ports.store, ports.runtime, ports.policy, ports.report
+        clock, limits = Clock(runtime, server.default_ttl_seconds), ports.limits
+        self.jobs = jobs = Scheduler(clock, runtime, bool(ports.embedder), bool(ports.index))
+
+        self.cache = cache = Cache(limits.cache_bytes, runtime.mutex())
+        last = LastContexts(cache)
+        threads = ThreadCache(server, cache, ports.count, limits.stale_seconds)
+        records = RecordCache(server, cache, last, runtime, ports.nearest, limits.stale_seconds)
+        cached = Cached(server, cache, threads, records)
+        planning = Planning(cached, last, jobs, runtime, report)
+        outbox = Outbox(limits, runtime.mutex(), server.epoch)
+        self.store = store = Replaying(planning, server, outbox, clock, runtime, report)
+        degrading = Degrading(store, cached, outbox, report)
+
+        self.embeddings = embeddings = Embeddings(ports.embedder, ports.index, server, cache)
+        self.index_job = Index(embeddings, jobs, limits.lease_seconds, report)
+        self._searcher = searcher = Searcher(embeddings, runtime)
+        self._cleanup = Cleanup(server, server, ports.index, jobs)
+
+        self.adding = Adding(degrading, last, jobs, policy, clock, runtime)
+        self.contexts = Contexts(
+            degrading, last, searcher, jobs, ports.count, policy, clock, report
+        )
+        self.threads = Threads(store, policy, clock)
+        self.records = Remembering(store, policy, runtime)
+        self.recall = Recall(store, searcher, policy, report)
+        self.deletions = Deletions(store, self._cleanup, jobs, policy, clock, report)
+        self.locks = Locking(server, runtime)
+        self.health = Health(server, store, cache, embeddings, ports.llm, runtime, report)
+
+    # Many processes never use what follows, so its code is loaded on first use.
+
+    @cached_property
+    def answers(self) -> "AnswerCaching":
+        from refmem.services.answers import AnswerCaching
+
+        p, clock = self.ports, self.jobs.clock
+        return AnswerCaching(self.store, p.store, self.embeddings, p.nearest, clock, p.report)
+
+    @cached_property
+    def transfer(self) -> "Transfer":
+        from refmem.services.transfer import Transfer
+
+        return Transfer(self.store, self.jobs, self.ports.policy, self.jobs.clock)
+
+    @cached_property
+    def worker(self) -> Worker:
+        from refmem.services.jobs.extract import Extract
+        from refmem.services.jobs.summarize import Summarize
+
+        p, jobs, clock = self.ports, self.jobs, self.jobs.clock
+        handlers: dict[Kind, Handler] = {
+            "summarize": Summarize(p.llm, p.count, p.policy, clock, p.report).run,
+            "extract": Extract(
+                p.llm, p.named_llm, self._searcher, jobs, p.policy, clock, p.report
+            ).run,
+            "index": self.index_job.run,
+            CASCADE: self._cleanup.cascade,
+            "purge": self._cleanup.purge,
+            RETENTION: Retention(jobs, p.policy).run,
+        }
+        return Worker(handlers, p.store, self.store, jobs, p.limits.lease_seconds, p.report)

@@ -1,0 +1,72 @@
+"""The "summarize" job: read the log, call the model, and commit by compare-and-set (S3).
+
+No lock is held meanwhile. The log is only ever appended to, so messages that arrive during the call
+are simply later than what the summary covers.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from refmem.domain.jobs import Job
+from refmem.domain.messages.checking import describe
+from refmem.domain.messages.tokens import Tokenizer
+from refmem.domain.policy import Policy
+from refmem.domain.scope import Scope
+from refmem.domain.store.summary import CommitSummary
+from refmem.domain.summary.folding import (
+    SUMMARY_SCHEMA,
+    parse_summary,
+    summarize_by_rule,
+    summary_request,
+)
+from refmem.domain.threads.log import Summary
+from refmem.domain.threads.transcript import Transcript
+from refmem.ports import Llm
+from refmem.services.clock import Clock
+from refmem.services.events import Report
+from refmem.services.store.cached import ReadWholeLog
+from refmem.services.store.session import Session
+
+# How much one call reads. A retry reads half as much, in case the model's context was the trouble.
+_FOLD_TOKENS = 16_000
+_LEAST_FOLD_TOKENS = 1000
+
+
+@dataclass(eq=False)
+class Summarize:
+    llm: Llm | None
+    count: Tokenizer
+    policy: Callable[[Scope], Policy]
+    clock: Clock
+    report: Report
+
+    async def run(self, job: Job, store: Session) -> None:
+        policy = self.policy(job.scope)
+        tail = await store.read(ReadWholeLog(job.scope, job.thread, self.clock.peek(), True))
+        if tail is None or tail.head is None:
+            return
+        transcript = Transcript.of(tail.entries, self.count)
+        summary = tail.head.summary or Summary("", 0, "")
+        if not transcript.wants_summary(summary.through_seq, job.room, policy):
+            return
+        fold_tokens = max(_FOLD_TOKENS >> max(job.attempts - 1, 0), _LEAST_FOLD_TOKENS)
+        while folded := transcript.fold(summary.through_seq, job.room, policy, fold_tokens):
+            lines = [describe(entry) for entry in folded if not entry.instruction]
+            text = await self._fold(summary.text, lines, job.budget // 4, policy)
+            lost = max(tail.first_seq - summary.through_seq - 1, 0)
+            newer = Summary(text, folded[-1].seq, folded[-1].id, summary.skipped + lost)
+            where = job.scope, job.thread, self.clock.now(), tail.cursor.incarnation
+            if not await store.write(CommitSummary(*where, summary.through_id, newer)):
+                self.report("summary_stale")
+                return
+            self.report("summary_made")
+            summary = newer
+
+    async def _fold(
+        self, previous: str, lines: list[tuple[str, str]], cap_tokens: int, policy: Policy
+    ) -> str:
+        if self.llm is None:
+            return summarize_by_rule(previous, lines, cap_tokens, self.count, policy.fact_patterns)
+        request = summary_request(previous, lines, cap_tokens, policy.summary_prompt)
+        reply = await self.llm.complete(request, SUMMARY_SCHEMA)
+        return parse_summary(reply, previous, lines, cap_tokens, self.count, policy.fact_patterns)

@@ -1,0 +1,114 @@
+"""Running jobs. Any number of workers, in any number of processes, may share one store."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from refmem.domain.jobs import Job, Kind, retry_at
+from refmem.domain.store.queue import Enqueue
+from refmem.ports import Store
+from refmem.ports.store import FailedOver
+from refmem.services.events import Report
+from refmem.services.jobs.scheduler import Scheduler
+from refmem.services.store.replay import Pinned, Replaying
+
+Handler = Callable[[Job, Pinned], Awaitable[object]]
+
+_COLLECT_EVERY_SECONDS = 60.0
+_POLL_SECONDS = 0.002
+_MAX_LISTED = 1000
+
+
+class Worker:
+    def __init__(
+        self,
+        handlers: Mapping[Kind, Handler],
+        server: Store,
+        store: Replaying,
+        jobs: Scheduler,
+        lease_seconds: float,
+        report: Report,
+    ) -> None:
+        self._handlers, self._server, self._store, self._jobs = handlers, server, store, jobs
+        self._runtime, self._lease_seconds, self._report = jobs.runtime, lease_seconds, report
+        self._mutex = self._runtime.mutex()
+        self._running = self._ended = 0
+        self._collected_at = float("-inf")
+
+    async def run_one(self) -> Job | None:
+        """Run one job that is due, and return it. None if there was none."""
+        with self._mutex:
+            self._running += 1
+        job, store = None, self._store.pinned()
+        try:
+            if job := await self._server.claim(self._runtime.now(), self._lease_seconds):
+                await self._run(job, store)
+            return job
+        finally:
+            with self._mutex:
+                self._running -= 1
+                self._ended += job is not None
+
+    async def step(self) -> Job | None:
+        """One round of a worker's loop. None if the worker may rest."""
+        if abs(self._runtime.now() - self._collected_at) >= _COLLECT_EVERY_SECONDS:
+            await self._collect()
+        return await self.run_one()
+
+    async def flush(self) -> None:
+        """Send the pending writes, then work until no job is due or running in this process."""
+        await self._store.flush_all()
+        while True:
+            ended = self._ended
+            if await self.run_one():
+                continue
+            while self._running and self._ended == ended:
+                await self._runtime.sleep(_POLL_SECONDS)
+            if self._ended == ended:  # Otherwise another thread's job may have queued more.
+                break
+        await self._collect()
+
+    async def failed_jobs(self) -> list[dict[str, Any]]:
+        shown = ("id", "kind", "thread", "attempts", "error")
+        return [
+            job.scope._asdict() | {name: getattr(job, name) for name in shown}
+            for job in await self._server.dead_letters(_MAX_LISTED)
+        ]
+
+    async def retry_failed(self) -> int:
+        jobs = await self._server.dead_letters(_MAX_LISTED)
+        for job in jobs:
+            await self._store.write(Enqueue(job.scope, job._replace(due_at=self._runtime.now())))
+        self._jobs.wake()
+        return len(jobs)
+
+    async def _run(self, job: Job, store: Pinned) -> None:
+        self._report("queue_lag_seconds", max(self._runtime.now() - job.due_at, 0.0))
+        if job.attempts > 1:
+            self._report("job_retried")
+        try:
+            await self._handlers[job.kind](job, store)
+        except Exception as error:  # noqa: BLE001 - one bad job must not stop the others
+            await self._failed(job, error)
+            return
+        try:
+            await store.finish(job)
+        except FailedOver as error:
+            await self._failed(job, error)
+
+    async def _failed(self, job: Job, error: Exception) -> None:
+        now = self._runtime.now()
+        if isinstance(error, FailedOver):  # That is no fault of the job's, so it need not wait.
+            self._report("job_interrupted")
+            await self._server.fail(job, "", now)
+            return
+        again_at = retry_at(job, now)
+        self._report("job_failed" if again_at is not None else "job_set_aside", 1, job, error)
+        if again_at is None and job.kind == "index" and self._jobs.has_index:
+            # It may have written a vector for a record that has gone, and will not look again.
+            purge = self._jobs.new("purge", job.scope, ids=job.ids)
+            await self._store.pinned().write(Enqueue(job.scope, purge))
+        await self._server.fail(job, type(error).__name__, again_at)
+
+    async def _collect(self) -> None:
+        self._collected_at = self._runtime.now()
+        await self._server.collect(self._collected_at)

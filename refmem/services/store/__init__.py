@@ -1,0 +1,11 @@
+"""The layers between the use cases and a store's adapter, from the outside in:
+
+    Degrading   outage.py     serves `add` and `context` while the store is down
+    Replaying   replay.py     resends the writes that a failover may have lost
+    Planning    planning.py   turns `remember` and the like into edits, by compare-and-set
+    Cached      cached.py     keeps copies, so that a read fetches only what has changed
+
+A use case calls `read`, `write` and `find`, and knows of none of this. Replay is outside the caches
+so that a replayed write updates them like any other, and outside planning so that a replayed
+`remember` is planned again from what the new primary holds.
+"""

@@ -1,0 +1,96 @@
+"""What `add` and `context` do while the store is down (O2, O3).
+
+With `Policy(on_outage="fail")` both raise `Unavailable`, as every other call does. By default they
+degrade, and say so:
+
+- An `add` is buffered in this process, and its receipt is `pending`. `replay` sends it when the
+  store is back. If the buffer is full, the add raises.
+- A context has "store" in `degraded`. Its thread is the copy that this process last saw, followed
+  by the messages that this process has added or buffered since. A copy that is older than
+  `Limits.stale_seconds`, or whose thread may have expired, is not used. What this process knows to
+  be deleted is not in any copy.
+- The context's memories come from this process's copy of the user's records, if that is as fresh.
+  Without one, a vector index's copies of the facts stand in (O4), and without an index there are no
+  memories.
+- A degraded context asks for no summary, and is not remembered as the thread's last context.
+
+A long backlog of pending writes counts as an outage too, so that no turn waits for all of it.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from refmem.domain.errors import Unavailable
+from refmem.domain.policy import Policy
+from refmem.domain.store.append import Append, Appended
+from refmem.domain.threads.log import add_of, content_of
+from refmem.services.events import Report
+from refmem.services.store.cached import Cached, ReadSnapshot, Snapshot
+from refmem.services.store.outbox import Outbox, Write
+from refmem.services.store.replay import Replaying
+
+_BACKLOG_SECONDS = 0.25
+
+
+class Buffered(NamedTuple):
+    outcome: Literal["buffered", "duplicate", "conflict"]
+    seq: None = None
+
+
+@dataclass(eq=False)
+class Degrading:
+    store: Replaying
+    cached: Cached
+    outbox: Outbox
+    report: Report
+
+    async def read(self, query: ReadSnapshot, policy: Policy) -> Snapshot:
+        if policy.on_outage == "fail":
+            return await self.store.read(query)
+        try:
+            return await self.store.read(query, _BACKLOG_SECONDS)
+        except Unavailable:
+            return self._last_seen(query)
+
+    async def append(self, command: Append, may_be_retry: bool) -> Appended | Buffered:
+        if command.policy.on_outage == "fail":
+            return await self.store.write(command)
+        write = self.store.accept(command)
+        try:
+            placed: Appended = await self.store.send(write, _BACKLOG_SECONDS)
+        except Unavailable as outage:
+            return (may_be_retry and self._already_buffered(command, outage)) or self._buffer(
+                write, outage
+            )
+        return placed
+
+    def _last_seen(self, query: ReadSnapshot) -> Snapshot:
+        copy = self.cached.threads.last_seen(query.scope, query.thread, query.expiry)
+        held = {entry.id for entry in copy.transcript.entries}
+        own = (*copy.unread, *self.outbox.buffered_messages(query.scope, query.thread))
+        transcript = copy.followed_by(list({e.id: e for e in own if e.id not in held}.values()))
+        records = self.cached.records.last_seen(query.scope)
+        return Snapshot(transcript, copy.head, "", copy.summary_work, records, store_is_down=True)
+
+    def _already_buffered(self, command: Append, outage: Unavailable) -> Buffered | None:
+        mine = command.entries[0].id
+        for entry in self.outbox.buffered_messages(command.scope, command.thread):
+            if add_of(entry.id) == add_of(mine):
+                if content_of(entry.id) == content_of(mine):
+                    return Buffered("duplicate")
+                if outage.maybe_applied:  # If this add has landed, the store will refuse the other.
+                    raise outage
+                return Buffered("conflict")
+        return None
+
+    def _buffer(self, write: Write, outage: Unavailable) -> Buffered:
+        if not self.outbox.has_pending:
+            self.report("buffering_began", 1, None, outage)
+        if not self.outbox.buffer(write):
+            self.report("buffer_full")
+            raise Unavailable(
+                f"{outage}, and the buffer is full (Limits.buffer_bytes)",
+                maybe_applied=outage.maybe_applied,
+            )
+        self.report("write_buffered")
+        return Buffered("buffered")

@@ -1,0 +1,248 @@
+"""When a write is sent again (L1, O3).
+
+Redis acknowledges a write before its replicas have it, so a failover can lose the last moments of
+acknowledged writes. A write is therefore sent again in these four cases, and in no other:
+
+1. **The store has failed over.** Each add, pop, clear, erase, remember and forget is retained for
+   `Limits.replay_seconds` after it was acknowledged. When the failover epoch rises, all retained
+   writes are replayed. The store's rules make a replay harmless if the write had survived. State,
+   events, summaries and loaded records are not retained, and neither is anything on SQLite. An add
+   is not replayed once its thread may have expired.
+2. **An add was buffered in an outage** (see `outage`). It is sent when the store is back.
+3. **The store refused the write because it has failed over.** Nothing was applied, so the write is
+   sent again at once, after the replays.
+4. **The store refused a new write as older than a fence.** Its caller is still waiting, so the
+write
+   is in truth no older than that deletion, and is sent again at once with a later timestamp. A
+   replayed or buffered write that meets a fence is dropped.
+
+Any other write that fails is not sent again, because it may have landed. Its caller gets
+`Unavailable`, with `maybe_applied`.
+
+Pending writes go out before any other call for the same user, which keeps each writer's order. The
+flusher sends them for users who make no call. Only an erasure overtakes them, since it voids them.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+from refmem.domain.errors import Unavailable
+from refmem.domain.jobs import Job
+from refmem.domain.scope import Scope
+from refmem.domain.store.append import Append, Appended
+from refmem.domain.store.clear import Clear
+from refmem.domain.store.erase import Erase
+from refmem.domain.store.fences import Fenced, WriteToken
+from refmem.domain.store.pop import Pop
+from refmem.domain.store.queue import Enqueue
+from refmem.ports import Runtime, Store
+from refmem.ports.store import Command, FailedOver
+from refmem.services.clock import Clock
+from refmem.services.events import Event, Report
+from refmem.services.store.edits import Forget, Remember
+from refmem.services.store.outbox import Outbox, Write
+from refmem.services.store.planning import Planned
+from refmem.services.store.session import Session
+
+R = TypeVar("R")
+
+_BACKLOG = "earlier writes are still being sent to the store"
+
+
+@dataclass(eq=False)
+class Replaying(Session):
+    server: Store
+    outbox: Outbox
+    clock: Clock
+    runtime: Runtime
+    report: Report
+
+    async def write(self, command: Command[R] | Planned[R]) -> R:
+        return cast(R, await self.send(self.accept(command)))
+
+    def accept(self, command: object) -> Write:
+        return Write(command, self.clock.timestamp(), _size_bytes(command))
+
+    async def send(self, write: Write, timeout: float | None = None) -> Any:
+        """Make a new write. `timeout` limits the time spent on the user's pending writes."""
+        while True:
+            overtakes = isinstance(write.command, Erase)
+            epoch = self._epoch() if overtakes else await self._flush(write.scope, timeout)
+            try:
+                result = await self.planning.write(
+                    write.command, WriteToken(write.timestamp, epoch)
+                )
+            except FailedOver:
+                continue
+            except Fenced as fence:
+                self._move_past(write, fence.timestamp)
+                continue
+            self._acknowledged(write, result, epoch)
+            return result
+
+    async def on_primary(
+        self, scope: Scope, call: Callable[[int], Awaitable[R]], timeout: float | None = None
+    ) -> R:
+        while True:
+            epoch = await self._flush(scope, timeout)
+            try:
+                return await call(epoch)
+            except FailedOver:
+                continue
+
+    def pinned(self) -> "Pinned":
+        return Pinned(self.planning, self, self.server.epoch, self.clock.now())
+
+    async def pinned_after_writes(self, scope: Scope) -> "Pinned":
+        """A session on a primary that has all of this process's writes for the user."""
+        return Pinned(self.planning, self, await self._flush(scope), self.clock.now())
+
+    async def flush_all(self, timeout: float | None = None) -> None:
+        """Find the current primary, and send it the pending writes of every user."""
+        if self.outbox.idle:
+            return
+        await self.server.ping()
+        epoch, failure, started = self._epoch(), None, self.runtime.elapsed()
+        self.outbox.release(started)
+        for scope in self.outbox.scopes():
+            left = None if timeout is None else timeout - (self.runtime.elapsed() - started)
+            if left is not None and left < 0:
+                raise Unavailable(_BACKLOG)
+            try:
+                await self._flush(scope, left)
+            except Unavailable as error:  # In a cluster, the next user's node may be up.
+                failure = error
+        if failure:
+            raise failure
+        if self.server.epoch != epoch:
+            await self.flush_all(timeout)
+
+    def retain(self, write: Write, epoch: int) -> None:
+        if self.server.may_fail_over:
+            # Retaining lets go of old writes, which a failover may have made pending..
+            self._epoch()
+            self.outbox.retain(write, epoch, self.runtime.elapsed())
+
+    def _acknowledged(self, write: Write, result: Any, epoch: int) -> None:
+        """Retain a new write, in the form in which it would be replayed."""
+        match command := write.command:
+            case Append() if result.outcome != "conflict":
+                pass
+            case Pop() if result:
+                self.outbox.popped(command.scope, command.message_id, self.clock.timestamp())
+            case Clear() | Erase():
+                # A replay must delete exactly what this attempt did: everything up to its fence.
+                write.timestamp = result.fence
+                self.clock.timestamp(above=result.fence)
+                if isinstance(command, Erase):
+                    self.outbox.erased(command.scope, result.fence)
+            case Remember():
+                write.command = command._replace(record_id=result.id)
+            case Forget() if result:
+                write.command = command._replace(first=result)
+            case _:
+                return
+        self.retain(write, epoch)
+
+    def _move_past(self, write: Write, fence: int) -> None:
+        write.timestamp = self.clock.timestamp(above=fence)
+        if isinstance(write.command, Append):  # A replay of that deletion must spare its jobs too.
+            jobs = tuple(job._replace(timestamp=write.timestamp) for job in write.command.jobs)
+            write.command = write.command._replace(jobs=jobs)
+        self.report("write_restamped")
+
+    async def _flush(self, scope: Scope, timeout: float | None = None) -> int:
+        """Send a user's pending writes, and return the epoch in which none is left."""
+        started = None
+        while True:
+            epoch = self._epoch()
+            if (write := self.outbox.first(scope)) is None:
+                return epoch
+            if started is None:
+                started = self.runtime.elapsed()
+            elif timeout is not None and self.runtime.elapsed() - started > timeout:
+                raise Unavailable(_BACKLOG)
+            await self._resend(write, epoch)
+
+    async def _resend(self, write: Write, epoch: int) -> None:
+        replayed = write.acknowledged_at is not None
+        token = WriteToken(write.timestamp, epoch, replayed, buffered=not replayed)
+        event: Event = "write_replayed" if replayed else "write_delivered"
+        command = _as_of(self.clock.now(), write.command, replayed)
+        if not replayed:  # Its thread's life starts now.
+            write.command = command
+        try:
+            result = command and await self.planning.write(command, token)
+        except FailedOver:
+            return
+        except Fenced:
+            event = "write_fenced"
+        else:
+            if isinstance(result, Appended) and result.outcome == "conflict":
+                event = "write_refused"
+                self.outbox.refused += 1
+        retain = event in ("write_replayed", "write_delivered") and self.server.may_fail_over
+        self.outbox.sent(write, epoch, self.runtime.elapsed(), retain)
+        self.report(event)
+
+    def _epoch(self) -> int:
+        epoch = self.server.epoch
+        if epoch > self.outbox.epoch and self.outbox.notice(epoch):
+            self.report("failover_noticed")
+        return epoch
+
+
+@dataclass(eq=False)
+class Pinned(Session):
+    """A job's session: every call goes to one primary, or raises `FailedOver`.
+
+    A job takes several steps, and a failover can undo the earlier ones. So the job must not be
+    finished on the new primary, and runs again from its start instead.
+    """
+
+    replaying: Replaying
+    epoch: int
+    opened_at: float
+
+    async def write(self, command: Command[R] | Planned[R]) -> R:
+        token = WriteToken(self.replaying.clock.timestamp(), self.epoch)
+        return cast(R, await self.planning.write(command, token))
+
+    async def on_primary(
+        self, scope: Scope, call: Callable[[int], Awaitable[R]], timeout: float | None = None
+    ) -> R:
+        return await call(self.epoch)
+
+    async def finish(self, job: Job) -> None:
+        await self.replaying.server.finish(job, self.epoch)
+
+    def enqueue_after_failover(self, job: Job) -> None:
+        """Queue this job only if a failover may have undone what this session did."""
+        self.replaying.retain(self.replaying.accept(Enqueue(job.scope, job)), self.epoch)
+
+    def enqueue_later(self, job: Job) -> None:
+        """Queue this job as soon as the store can be reached."""
+        self.replaying.outbox.buffer(self.replaying.accept(Enqueue(job.scope, job)))
+
+
+def _as_of(now: float, command: Any, replayed: bool) -> Any:
+    """The command as it is sent now, or None for an add whose thread must not come back."""
+    match command:
+        case Append(expiry=expiry) if replayed and now >= (expiry.expires_at or float("inf")):
+            return None
+        case Append(expiry=expiry):
+            return command._replace(expiry=expiry._replace(now=now))
+        case Pop(expiry=expiry):
+            return command._replace(expiry=expiry._replace(now=now, renew=False))
+        case Clear() | Erase() | Remember():
+            return command._replace(now=now)
+    return command
+
+
+def _size_bytes(command: object) -> int:
+    if isinstance(command, Append):
+        return sum([1024 + 2 * entry.body.__sizeof__() for entry in command.entries])
+    if isinstance(command, Remember):
+        return 4096 + 4 * len(command.fact.text) + len(command.fact.metadata)
+    return 2048 + (100 * len(command.job.ids) if isinstance(command, Enqueue) else 0)

@@ -1,0 +1,203 @@
+"""The end of each thread as this process last saw it, so that a turn fetches only what is new.
+
+A copy is never trusted as it is: each read sends the copy's cursor, and the store says what has
+changed. Only an outage serves a copy unchecked.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from refmem.domain.context.builder import first_needed
+from refmem.domain.messages.tokens import Tokenizer
+from refmem.domain.scope import Scope
+from refmem.domain.store.append import Append, Appended
+from refmem.domain.store.expiry import Expiry
+from refmem.domain.store.fences import WriteToken
+from refmem.domain.store.reading import ReadLog
+from refmem.domain.threads.log import Cursor, Entry, Head, Summary, SummaryWork, Tail
+from refmem.domain.threads.transcript import Transcript
+from refmem.ports.store import UserData
+from refmem.services.store.cache import Cache, Slot
+from refmem.services.store.paging import PAGE, older_messages
+
+_MAX_UNREAD = 256
+
+
+class ThreadCopy(NamedTuple):
+    transcript: Transcript
+    seen: Expiry  # of the call that last showed this copy to be current
+    epoch: int = 0
+    incarnation: str = ""  # "" for a thread that the store does not have
+    cursor: Cursor | None = None  # None until the copy is known to reach the end of the log
+    head: Head = Head()
+    summary_work: SummaryWork = "none"
+    unread: tuple[Entry, ...] = ()  # this process's adds, where another writer's came between
+
+    @property
+    def last_seq(self) -> int:
+        return self.cursor.seq if self.cursor else 0
+
+    def followed_by(self, entries: Sequence[Entry]) -> Transcript:
+        placed = [entry._replace(seq=seq) for seq, entry in enumerate(entries, self.last_seq + 1)]
+        return self.transcript.extended(placed)
+
+
+class ThreadRead(NamedTuple):
+    """A read that has been begun: the query to send, and the copy that its cursor came from."""
+
+    query: ReadLog
+    epoch: int
+    slot: Slot[ThreadCopy]
+    held: ThreadCopy | None
+
+
+@dataclass(eq=False)
+class ThreadCache:
+    store: UserData
+    cache: Cache
+    count: Tokenizer
+    stale_seconds: float
+
+    def last_seen(self, scope: Scope, thread: str, expiry: Expiry) -> ThreadCopy:
+        """The copy, or an empty one if the copy is stale or its thread may have expired."""
+        held: ThreadCopy | None = self.cache.get((scope, "thread", thread))
+        if held and expiry.now - held.seen.now < self.stale_seconds and not _outlived(held, expiry):
+            return held
+        return ThreadCopy(Transcript.of((), self.count), expiry)
+
+    # Reading
+
+    def begin(self, scope: Scope, thread: str, expiry: Expiry, epoch: int) -> ThreadRead:
+        slot = self.cache.slot((scope, "thread", thread))
+        held = slot.value
+        after = held.cursor if held and held.epoch == epoch else None
+        return ThreadRead(ReadLog(scope, thread, expiry, PAGE, after), epoch, slot, held)
+
+    async def finish(self, read: ThreadRead, tail: Tail | None, budget: int | None) -> ThreadCopy:
+        """The copy after the store's reply, reaching as far back as a context of `budget` can."""
+        query, epoch, slot, held = read
+        incarnation = tail.cursor.incarnation if tail else ""
+        slot = self._confirm(slot, incarnation, query.expiry, epoch)
+        if tail is None:
+            return ThreadCopy(Transcript.of((), self.count), query.expiry)
+        if held and tail.continues:
+            head, transcript = tail.head or held.head, held.transcript.extended(tail.entries)
+        else:
+            head, transcript = tail.head or Head(), Transcript.of(tail.entries[-PAGE:], self.count)
+        reaching = (
+            transcript
+            if budget is None
+            else await self._reach_back(read, tail, head, transcript, budget)
+        )
+        if reaching is None:  # Something was deleted while we paged through the log.
+            again = self.begin(*query[:3], epoch)
+            return await self.finish(again, await self.store.read(again.query, epoch), budget)
+
+        copy = ThreadCopy(
+            reaching, query.expiry, epoch, incarnation, tail.cursor, head, tail.summary_work
+        )
+        other = slot.value  # A call that overlapped this one may have seen more.
+        if not other or other is held or (other.epoch, other.last_seq) <= (epoch, copy.last_seq):
+            self._keep(slot, copy)
+        return copy
+
+    async def _reach_back(
+        self, read: ThreadRead, tail: Tail, head: Head, transcript: Transcript, budget: int
+    ) -> Transcript | None:
+        entries = transcript.entries
+        if entries and entries[0].seq < tail.first_seq:  # The log's bound has taken some of these.
+            return Transcript.of([e for e in entries if e.seq >= tail.first_seq], self.count)
+        while entries and entries[0].seq > tail.first_seq and not transcript.fills(budget):
+            # A pop can leave the live turn inside the summary, and a context always needs that
+            # turn.
+            if entries[0].seq <= first_needed(head) and transcript.live:
+                break
+            limit = max(PAGE, len(entries))
+            page = await older_messages(
+                self.store, read.query, read.epoch, tail, entries[0].seq, limit
+            )
+            if page is None:
+                return None
+            if not page:
+                break
+            transcript = Transcript.of([*page, *entries], self.count)
+            entries = transcript.entries
+        return transcript.trimmed(budget)
+
+    # Writing
+
+    async def append(
+        self, command: Append, token: WriteToken, before: ThreadCopy, expected: Transcript
+    ) -> Appended:
+        """`expected` is `before` with the new messages, which would be costly to work out again."""
+        slot = self.cache.slot((command.scope, "thread", command.thread))
+        placed = await self.store.write(command, token)
+        # A buffered write is a duplicate if it had landed after all, and only its reply was lost.
+        landed = placed.outcome == "stored" or (
+            placed.outcome == "duplicate" and token.buffered and placed.seq
+        )
+        if placed.outcome == "partial":  # Some were popped before, and only a read can tell which.
+            self.cache.evict(slot.key)
+        elif landed and not token.replayed:
+            slot = self._confirm(slot, placed.incarnation, command.expiry, token.epoch)
+            held = self.last_seen(*command[:3])
+            if not held.incarnation:
+                held = held._replace(incarnation=placed.incarnation, epoch=token.epoch)
+            if held.transcript is not before.transcript and (held.cursor or before.cursor):
+                expected = held.followed_by(command.entries).trimmed(command.policy.max_tokens)
+            self._keep(slot, _grown(held, command, placed, expected))
+        return placed
+
+    def summarised(
+        self, scope: Scope, thread: str, incarnation: str, summary: Summary | None
+    ) -> None:
+        """A process that only adds learns here that it may ask for the next summary."""
+        slot = self.cache.slot((scope, "thread", thread))
+        if (held := slot.value) and held.cursor and held.incarnation == incarnation:
+            head, cursor = held.head._replace(summary=summary), held.cursor._replace(revision=-1)
+            self._keep(slot, held._replace(head=head, cursor=cursor, summary_work="none"))
+
+    # Keeping
+
+    def _confirm(
+        self, slot: Slot[ThreadCopy], incarnation: str, expiry: Expiry, epoch: int
+    ) -> Slot[ThreadCopy]:
+        """Evict a copy of any incarnation but the store's, and return the slot to fill."""
+        current = self.cache.get(slot.key)
+        if current and current.incarnation == incarnation:
+            return self.cache.slot(slot.key)
+        overtaken, held = slot.evicted, slot.value
+        self.cache.evict(slot.key)
+        if held and held.epoch == epoch and not _outlived(held, expiry):
+            # A cached thread was deleted, and neither a failover nor expiry explains it. Another
+            # process may have erased its user, so evict all of that user's copies.
+            self.cache.evict_user(slot.key[0], sparing="last context")
+        # If the slot was evicted while this reply travelled, the reply may be the outdated one.
+        return slot if overtaken or not incarnation else self.cache.slot(slot.key)
+
+    def _keep(self, slot: Slot[ThreadCopy], copy: ThreadCopy) -> None:
+        summary, instruction, prompt_prefix = copy.head
+        chars = len(prompt_prefix) + (len(summary.text) if summary else 0)
+        chars += len(instruction.body) if instruction else 0
+        chars += sum([len(entry.body) for entry in copy.unread])
+        self.cache.fill(slot, copy, copy.transcript.size_bytes + 4 * chars)
+
+
+def _grown(held: ThreadCopy, command: Append, placed: Appended, expected: Transcript) -> ThreadCopy:
+    """The copy after this process's own add."""
+    asked = any(job.kind == "summarize" for job in command.jobs)
+    work = "queued" if asked else held.summary_work
+    if placed.seq != held.last_seq + len(command.entries) or held.unread:
+        unread = (*held.unread, *command.entries)[-_MAX_UNREAD:]
+        return held._replace(unread=unread, summary_work=work)
+    revision = held.cursor.revision if held.cursor else -1
+    cursor = Cursor(held.incarnation, revision, placed.seq, command.entries[-1].id)
+    return ThreadCopy(
+        expected, command.expiry, held.epoch, held.incarnation, cursor, held.head, work
+    )
+
+
+def _outlived(copy: ThreadCopy, expiry: Expiry) -> bool:
+    """Whether a thread's whole life has passed since this copy of it was current."""
+    return copy.seen.expires_at is not None and expiry.now >= copy.seen.expires_at
