@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from refmem.domain.errors import ConfigError
+from refmem.domain.secrets import NAMES, Redact, is_redact
 
 DAY_SECONDS = 86_400.0
 MIB = 1024 * 1024
@@ -63,6 +64,8 @@ class Policy:
     max_episodes: int = 20_000
     max_facts: int = 20_000
     max_events: int = 1000
+    redact: Redact = "all"
+    redact_log: bool = False
 
     def __post_init__(self) -> None:
         for name, (holds, wanted) in _POLICY_RULES.items():
@@ -135,4 +138,9 @@ _POLICY_RULES: dict[str, _Rule] = {
     "max_episodes": _COUNT,
     "max_facts": _COUNT,
     "max_events": _COUNT,
+    "redact": (
+        is_redact,
+        f'"all", a kind of secret ({", ".join(NAMES)}), a function, or a list of these',
+    ),
+    "redact_log": _SWITCH,
 }
