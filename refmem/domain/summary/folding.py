@@ -27,6 +27,7 @@ from refmem.domain.replies import (
 )
 from refmem.domain.summary.notes import sentences, take_notes
 from refmem.domain.summary.sections import HEADINGS, Notes, read, section_named, write
+from refmem.domain.summary.values import without_keys
 
 Lines = Sequence[tuple[str, str]]  # (role, text), oldest first
 Count = Callable[[str], int]
@@ -68,7 +69,7 @@ def summarize_by_rule(
 ) -> str:
     notes = _carried(previous, lines)
     notes.sections["user_profile"] = _profile(notes.sections["user_profile"], lines, patterns)
-    take_notes(notes.sections, lines)
+    take_notes(notes, lines, are_first=not previous)
     return _written(notes, previous, lines, cap_tokens, count)
 
 
@@ -153,10 +154,11 @@ def _carried(previous: str, lines: Lines) -> Notes:
         for item in items:
             notes.notice("user", item)
     # An entity that is only an identifier will be listed again from `seen`.
-    listed = set(notes.seen["user"].values())
+    listed = set(notes.seen["identifiers"].values())
     notes.sections["entities"] = [e for e in notes.sections["entities"] if e not in listed]
     for role, text in lines:
-        notes.notice(role if role in notes.seen else "tool", clipped(text, _MAX_SCANNED_CHARS))
+        speaker = role if role in ("user", "assistant") else "tool"
+        notes.notice(speaker, without_keys(clipped(text, _MAX_SCANNED_CHARS)))
     return notes
 
 

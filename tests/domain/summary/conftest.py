@@ -1,0 +1,3 @@
+from tests.domain.extraction.conftest import customer
+
+__all__ = ["customer"]
