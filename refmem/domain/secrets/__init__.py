@@ -45,8 +45,18 @@ class Masker:
             self._read(role, text)
 
     def mask(self, role: str, text: str) -> str:
-        if secrets := self._read(role, text):
-            text = _replaced(text, secrets)
+        """The next message, masked."""
+        return self._masked(text, self._read(role, text))
+
+    def mask_field(self, name: str, value: str) -> str:
+        """A value in the data of the latest message, for which its field's name is a label."""
+        label = f'{name}: "'
+        secrets, _ = self._stated(f'{label}{value}"', "")
+        shifted = (Secret(s.start - len(label), s.end - len(label), s.shown) for s in secrets)
+        return self._masked(value, [secret for secret in shifted if secret.start >= 0])
+
+    def _masked(self, text: str, secrets: list[Secret]) -> str:
+        text = _replaced(text, secrets) if secrets else text
         for function in self._functions:
             if not isinstance(text := function(text), str):
                 raise ConfigError("A function in Policy.redact must return the text, masked.")
@@ -54,14 +64,11 @@ class Masker:
 
     def _read(self, role: str, text: str) -> list[Secret]:
         question = self._question if role == "user" else ""
-        secrets = list(finding.by_form(text, self._names, question))
-        labelled = finding.kinds_labelled(text, self._names)
-        for kind in labelled:
-            secrets += finding.by_label(text, kind)
         if self._heard:
             self._heard = [each for each in self._heard if self._count - each.number <= LOOKBACK]
-            secrets += self._repeated(text)
-            secrets += self._answers(text, question) if role == "user" else ()
+        secrets, labelled = self._stated(text, question)
+        if self._heard and role == "user":
+            secrets += self._answers(text, question)
         if labelled or secrets:
             values = [text[start:end] for start, end, _ in secrets[:_MAX_REPEATED]]
             self._heard.append(_Heard(self._count, labelled, values))
@@ -70,6 +77,17 @@ class Masker:
         self._count += 1
         return secrets
 
+    def _stated(self, text: str, question: str) -> tuple[list[Secret], list[Kind]]:
+        """The secrets that the text states or repeats, and the kinds that it names."""
+        secrets = list(finding.by_form(text, self._names, question))
+        labelled = finding.kinds_labelled(text, self._names)
+        for kind in labelled:
+            secrets += finding.by_label(text, kind)
+        for earlier in self._heard:
+            for value in earlier.secrets:
+                secrets += finding.repeats(text, value)
+        return secrets, labelled
+
     def _answers(self, text: str, question: str) -> Iterator[Secret]:
         requests = finding.requests_in(question)
         for kind in dict.fromkeys(kind for each in self._heard for kind in each.labelled):
@@ -77,10 +95,6 @@ class Masker:
                 yield from finding.in_answer(text, kind, requests)
             else:
                 yield from finding.offered_late(text, kind, question)
-
-    def _repeated(self, text: str) -> Iterator[Secret]:
-        for value in {value for each in self._heard for value in each.secrets}:
-            yield from finding.repeats(text, value)
 
 
 def masked(text: str, redact: Redact = "all") -> str:

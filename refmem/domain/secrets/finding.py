@@ -29,7 +29,7 @@ _IS = r"(?:is|was|are|'s|’s|[:=：]|就?是|[为為])"
 _GAP = r"(?:[\s\"'`“‘「#\\(]|(?<!\*)\*\*(?!\*)){0,6}"  # quotation marks and bold, but no mask
 _JOINED = rf"(?i:{_NUMBER}{_GAP}(?:{_IS}{_GAP}){{0,2}})"
 _ASSIGNED = (  # "…for the router is", "…to"
-    rf"(?i)(?: (?:for|to|on|of|at)(?: [\w'’-]+){{1,4}}?)?{_GAP}(?:(?:{_IS}|to|will be|should be"
+    rf"(?i)(?: (?:for|to|on|of|at)(?: [\w'’-]+){{1,4}}?)?{_GAP}(?:(?:{_IS}|to|as|- |will be"
     rf"|(?:has been|is|was) \w+ (?:to|as)|已?[改换设][置定]?[成为為]了?)"
     rf"(?: now| still| just)?{_GAP}){{1,2}}"
 )
@@ -44,12 +44,17 @@ _UNIT = r" ?" + words(
 _DATED = r"(?i)\b(?:in|since|from|of|until|born|\d\d?(?:st|nd|rd|th)?,?) (?:19|20)\d\d$"
 # What people say of a password, or reply to a request for one, other than the password.
 _ORDINARY = (
-    r"(?i)(?:\w+(?:ed|ing|ly|less|[ai]ble|ful)|(?:in|un)?(?:correct|valid|secure|safe|known|clear)"
+    r"(?i)(?:[\w-]+(?:ed|ing|ly|less|[ai]ble|ful|ive)|(?:in|un)?(?:correct|valid|secure|safe|known)"
     r"|wrong|right|weak|strong|long|short|empty|blank|fine|good|bad|lost|stolen|gone|broken|secret"
     r"|private|different|same|old|new|set|reset|sent|forgot(?:ten)?|easy|hard|simple|important"
     r"|necessary|optional|ready|mine|that|this|what|why|how|here|there|not|none|null|true|false|str"
-    r"|string|password|change|continue|log-?in|work|use|you|yes|yeah|yep|nope|okay|sure|thanks"
+    r"|string|password|match|change|continue|log-?in|work|use|you|yes|yeah|yep|nope|okay|sure|thanks"
     r"|please|sorry|wait|done|help|hello|cancel|stop|later|never|again|bye)!*"
+)
+_PASSPHRASE = (  # three or more bare words, none of which could make them a sentence
+    r"(?<=[s:] )(?:(?!(?:the|and|but|for|not|too|was|has|all|any|our|its|now|one|you\w*|th[aei]\w+"
+    r"|wh\w+|some\w+|very|just|still|also|with|from|about|over|under|\w+(?:ed|ing|ly))\b)"
+    r"[a-z]{3,12}(?: |(?=[.,\n]|$))){3,8}(?<! )"
 )
 _REQUEST = (
     r"(?i)[?？:：]|\b(?:please|enter|provide|need|tell|give|send|confirm|type)\b|[请請]|提供|输入"
@@ -57,8 +62,8 @@ _REQUEST = (
 _WARNING = r"(?i)\b(?:never|not|don.t|won.t|forgot\w*|to reset)\b|不要|不会|勿|忘"
 _SENTENCES = r"[^.!?。！？\n]+[?？]?"
 _CARD_LABEL = words(r"card|visa|amex|mastercard|cc", "卡")
-_LONG_NUMBER = re.compile(r"\d\d[\d -]\d")
-_KEY_SIGN = re.compile(r"[-_.A][-A-Za-z0-9_]{15}|-----B")
+_LONG_NUMBER = re.compile(r"\d(?:(?:[\s.-]{0,3}\d){8}|\d ?\d\d ?[A-D])")
+_KEY_SIGN = re.compile(r"[-_.A][-A-Za-z0-9_]{12}|-----B")
 _LETTERS_ONLY = bytes(byte | 32 if chr(byte) in ascii_letters else 32 for byte in range(256))
 _HINTS = [(hint, kind) for kind in kinds.KINDS for hint in kind.hints.split("|")]
 _ENGLISH_HINTS = [(hint, kind) for hint, kind in _HINTS if hint.isascii()]
@@ -106,6 +111,8 @@ def kinds_labelled(text: str, names: tuple[str, ...]) -> list[Kind]:
     hinted = [kind for hint, kind in _ENGLISH_HINTS if hint in spaced]
     if not text.isascii():
         hinted += [kind for hint, kind in _CHINESE_HINTS if hint in text]
+    if not hinted:
+        return hinted
     return [k for k in dict.fromkeys(hinted) if k.name in names and re.search(k.label, text)]
 
 
@@ -164,6 +171,8 @@ def _value_at(text: str, start: int, kind: Kind, assigned: bool) -> Secret | Non
     if assigned and text[start - 1 : start] in tuple("\"'`“‘「"):
         quoted = re.compile(r"[^\s*,:}][^\"'`”’」\\\n]{2,200}(?=[\"'`”’」\\])").match(text, start)
         return Secret(*quoted.span()) if quoted else None
+    if assigned and (phrase := re.compile(_PASSPHRASE).match(text, start)):
+        return Secret(*phrase.span())
     if not (value := re.compile(kind.value).match(text, start)):
         return None
     word = value[0]
@@ -210,7 +219,7 @@ def _has_unit(value: re.Match[str]) -> bool:
 
 def _is_something_else(value: re.Match[str]) -> bool:
     before = _before(value)
-    labelled = re.search(f"{OTHER_LABEL}{_JOINED}$", before)
+    labelled = re.search(f"{OTHER_LABEL}{_JOINED}(?:[A-Z]{{2}} )?$", before)
     return bool(labelled or _has_unit(value) or re.search(_DATED, before + value[0][:5]))
 
 

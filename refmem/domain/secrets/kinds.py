@@ -80,8 +80,8 @@ KINDS = (
     ),
     Kind(
         "national_id",
-        " ssn | social | national i|passport| id |identity card|aadhaar| licen"
-        "|身份|身分|护照|護照|社保",
+        " ssn | social | national i|passport| id card|identity card|tax id|taxpayer"
+        "|aadhaar| licen|身份|身分|护照|護照|社保",
         words(
             r"ssn|social[ _](?:security|insurance)|my social|national[ _](?:id|insurance|identity)"
             r"|passport|id(?:entity)? card|tax(?:payer)?[ _]id|aadhaar|driv\S{3,4} licen[cs]e",
@@ -97,7 +97,7 @@ KINDS = (
             r"(?:api|access|secret|private|auth|refresh)?(?:key|token)|secret|bearer",
             "[密秘][钥鑰]|令牌",
         ),
-        _KEY.format(10),
+        _KEY.format(10) + "|[a-z]{20,}",
         _KEY.format(20),
     ),
 )
@@ -115,7 +115,7 @@ NATIONAL_ID = (  # of China, the United States and the United Kingdom
 )
 ISSUED_KEY = (
     r"(?<![A-Za-z0-9_-])(?:(?:sk|[sr]k_live|[sr]k_test|whsec|gh[pousr]|github_pat|glpat|hf|gsk|npm"
-    r"|xai|pypi|xox[a-z])[-_](?=[a-z_-]{0,60}[A-Z\d])[A-Za-z0-9_-]{16,}"
+    r"|xai|pypi|xox[a-z])[-_](?=[a-z_-]{0,60}[A-Z\d]|[a-z]{20})[A-Za-z0-9_-]{12,}"
     r"|(?:AKIA|ASIA|LTAI)[A-Za-z0-9]{12,}|(?:AIza|ya29\.)[A-Za-z0-9_-]{20,}"
     r"|eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_.-]{8,})"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[A-Za-z0-9+/=\s\\]*(?:-----END [A-Z ]{0,40}-----)?"
@@ -127,7 +127,7 @@ OTHER_LABEL = words(
     r"(?:order|booking|reservation|confirmation|ticket|tracking|invoice|case|ref|reference|account"
     r"|acct?|flight|train|ride|room|suite|unit|model|serial|item|error|port|zip|postal|postcode"
     r"|phone|mobile|extension|ext|member(?:ship)?|customer|user(?:name)?|e-?mail|network|ssid|promo"
-    r"|coupon|balance|amount|total|price|budget|year|address|parcel|transaction|imei|isbn)s?"
+    r"|coupon|balance|amount|total|price|paid|budget|year|address|parcel|transaction|imei|isbn)s?"
     r"|id|end(?:s|ing)(?: in| with)?|last (?:four|4)(?: digits)?|how (?:much|many)",
     "[订訂][单單]|[单單编編账帳尾][号號]|[账帳]户|预订|快递|航班|房间|电话|手机|邮编|用户名|金额|余额"
     "|价格|预算",
