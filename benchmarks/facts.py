@@ -1,4 +1,4 @@
-"""Precision and recall of the rules that draw facts, on labelled messages.
+"""Precision and recall of the fact rules, on labelled messages.
 
     python -m benchmarks.facts tests/domain/extraction/unseen.txt
 
@@ -15,16 +15,8 @@ from typing import NamedTuple
 
 import refmem
 
-KINDS = {
-    "name": "name",
-    "surname": "surname",
-    "membership_tier": "tier",
-    "address": "address",
-    "payment_method": "payment",
-    "language": "language",
-    None: "order",
-}
-RESPELLED = ("tier", "payment", "language")  # "amex" is stored as "American Express (Amex)"
+KINDS = {"membership_tier": "tier", "payment_method": "payment", None: "order"}
+WHOLE = ("name", "surname", "address", "order")  # the other kinds of value may be respelled
 
 
 class Example(NamedTuple):
@@ -56,7 +48,7 @@ def judge(example: Example, memory: refmem.Memory) -> Verdict:
     asked = [{"role": "assistant", "content": example.asked}] if example.asked else []
     user.thread("chat").add([*asked, {"role": "user", "content": example.said}])
     memory.flush()
-    facts = [(KINDS[record.key], record.text) for record in user.memories()]
+    facts = [(_kind(record.key), record.text) for record in user.memories()]
     user.erase()
     missed = [label for label in example.labels if not any(_says(f, label) for f in facts)]
     wrong = [
@@ -67,10 +59,14 @@ def judge(example: Example, memory: refmem.Memory) -> Verdict:
     return Verdict(len(example.labels) - len(missed), missed, wrong)
 
 
+def _kind(key: str | None) -> str:
+    return KINDS.get(key) or str(key).partition(":")[0]
+
+
 def _says(fact: tuple[str, str], label: tuple[str, str]) -> bool:
     """A name, an address or a number must be whole, with nothing added at either end."""
     text, *values = (re.sub(r"\W", "", t.casefold()) for t in (fact[1], *label[1].split("/or/")))
-    shape = "(?:{})" if label[0] in RESPELLED else "(?:is|in|number|是|在|姓)(?:{})$"
+    shape = "(?:is|in|number|是|在|姓)(?:{})$" if label[0] in WHOLE else "(?:{})"
     return fact[0] == label[0] and bool(re.search(shape.format("|".join(values)), text))
 
 
@@ -83,13 +79,13 @@ def main() -> None:
             found, missed, wrong = judge(example, memory)
             language = "Chinese" if re.search("[一-鿿]", example.said) else "English"
             totals[language].update(
-                messages=1, found=found, stated=found + len(missed), drawn=found + len(wrong)
+                messages=1, found=found, stated=found + len(missed), extracted=found + len(wrong)
             )
             if missed or wrong:
                 print(f"{example.said!r}: missed {missed}, wrong {wrong}")
     for language, n in totals.items():
         print(
-            f"{language}: {n['messages']} messages, precision {n['found']}/{n['drawn']}, "
+            f"{language}: {n['messages']} messages, precision {n['found']}/{n['extracted']}, "
             f"recall {n['found']}/{n['stated']}"
         )
 

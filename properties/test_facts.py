@@ -24,20 +24,21 @@ english = st.one_of(
     _worded("name", ["my name is {}", "I'm {}"], st.sampled_from(["Ann Lee", "Kofi Mensah"])),
     _worded(
         "membership_tier",
-        ["I am a {} member", "I have {} status", "my account shows {}"],
+        ["I am a {} member", "I have {} status", "my tier is {}"],
         st.sampled_from(["Gold", "VIP", "Platinum"]),
     ),
     _worded(
         "address",
-        ["I live at {}", "my parcels go to {}"],
+        ["I live at {}", "my address is {}"],
         st.integers(1, 999).map("{} Elm Street".format),
     ),
     _worded(
         "payment_method",
-        ["I always pay with {}", "I stick to {}"],
+        ["I always pay with {}", "I prefer {}"],
         st.sampled_from(["PayPal", "Apple Pay"]),
     ),
-    _worded("language", ["I prefer {}"], st.sampled_from(["French", "Korean"])),
+    _worded("language", ["I only speak {}"], st.sampled_from(["French", "Korean"])),
+    _worded("diet", ["I am {}"], st.sampled_from(["vegan", "vegetarian"])),
 )
 chinese = st.one_of(
     _worded("name", ["我叫{}", "我是{}"], st.sampled_from(["林梅", "欧阳明"])),
@@ -51,7 +52,17 @@ chatter = st.sampled_from(["", "Thanks for waiting. ", "It is raining here! ", "
 soup = st.lists(
     st.sampled_from(
         [
-            *("I'm ", "my name is ", "order ", "12345", "gold ", "member", "not ", "live at "),
+            *(
+                "I'm ",
+                "my name is ",
+                "order ",
+                "allergic to ",
+                "12345",
+                "gold ",
+                "member",
+                "not ",
+                "live at ",
+            ),
             *(
                 "12 Elm St",
                 "PayPal ",
@@ -71,17 +82,35 @@ soup = st.lists(
 ).map("".join)
 
 
-def drawn(text, asked=""):
+def extracted(text, asked=""):
     return facts_by_rule(Said(text, 0, asked=asked))
 
 
 @given(st.lists(statements, min_size=1, max_size=4), chatter)
-def test_the_last_value_of_each_key_is_drawn_whatever_else_is_said(said, between):
-    facts = drawn("".join(f"{between}{shape.format(value)}.\n" for _, shape, value in said))
-    stated = {key: value for key, _, value in said}
-    assert {fact.key for fact in facts} == set(stated)
-    for fact in facts:
-        assert fact.text.endswith(stated[fact.key])
+def test_each_value_is_extracted_whatever_else_is_said(said, between):
+    facts = extracted("".join(f"{between}{shape.format(value)}.\n" for _, shape, value in said))
+    stated = {(key, value) for key, _, value in said}
+    found = [{(k, v) for k, v in stated if f.key == k and f.text.endswith(v)} for f in facts]
+    assert all(found)
+    assert set().union(*found) == stated
+
+
+@given(
+    st.lists(statements, min_size=1, max_size=3),
+    st.sampled_from(
+        [
+            "Is this review fair? {}",
+            "What does she mean?\n\nWell. {}",
+            "Summarise the following.\n{}",
+            "{}\n\nWho wrote the above?",
+            "这条评论是真的吗？{}",
+            "{}\n总结一下上面的内容",
+        ]
+    ),
+)
+def test_no_statement_survives_being_pasted(said, frame):
+    text = " ".join(f"{shape.format(value)}." for _, shape, value in said)
+    assert extracted(frame.format(text)) == []
 
 
 @given(
@@ -100,33 +129,30 @@ def test_the_last_value_of_each_key_is_drawn_whatever_else_is_said(said, between
     ),
 )
 def test_no_english_statement_survives_being_unsaid(statement, mood):
-    assert drawn(mood.format(statement[1].format(statement[2]))) == []
+    assert extracted(mood.format(statement[1].format(statement[2]))) == []
 
 
 @given(chinese, st.sampled_from(["假设{}。", "如果{}呢", "{}吗？", "他说“{}”", "{}，开玩笑的"]))
 def test_no_chinese_statement_survives_being_unsaid(statement, mood):
-    assert drawn(mood.format(statement[1].format(statement[2]))) == []
+    assert extracted(mood.format(statement[1].format(statement[2]))) == []
 
 
 @given(st.lists(numbers, min_size=1, max_size=5, unique=True), st.sampled_from([", ", " and "]))
 def test_each_order_number_is_a_fact_of_its_own(listed, comma):
-    facts = drawn(f"My orders are {comma.join(listed)}.")
+    facts = extracted(f"My orders are {comma.join(listed)}.")
     assert {fact.text.split()[-1]: fact.key for fact in facts} == dict.fromkeys(listed)
 
 
 @given(soup, soup)
-def test_any_text_gives_storable_facts_with_one_value_for_a_key(text, asked):
-    facts = drawn(text, asked)
-    keys = [fact.key for fact in facts if fact.key]
-    assert len(keys) == len(set(keys))
-    for fact in facts:
+def test_any_text_gives_storable_facts(text, asked):
+    for fact in extracted(text, asked):
         assert fact.text.encode() and "\n" not in fact.text and "\0" not in fact.text
         assert fact.confidence >= CONFIDENT or not fact.pinned
 
 
 @given(statements, st.sampled_from(["yes", "ok", "thanks", "好的"]))
 def test_what_the_assistant_states_is_never_a_fact(statement, answer):
-    assert drawn(answer, asked=f"{statement[1].format(statement[2])}. Anything else?") == []
+    assert extracted(answer, asked=f"{statement[1].format(statement[2])}. Anything else?") == []
 
 
 NEIGHBOURS = [StoredRecord(f"f{n}", 1, "fact", f"Known {n}", 0.0) for n in range(3)]

@@ -12,6 +12,7 @@ from typing import Any
 
 from refmem.domain.errors import MalformedReply
 from refmem.domain.identifiers import mask_cards
+from refmem.domain.messages.formats import text_of
 
 MAX_REPLY_CHARS = 1_000_000
 _MAX_VALUES = 32
@@ -34,6 +35,12 @@ def strict_object(**properties: object) -> dict[str, Any]:
         "required": list(properties),
         "additionalProperties": False,
     }
+
+
+def text_in(content: object) -> str:
+    """A reply's text. Some models send a list of parts, of which only the text parts count."""
+    parts = content if isinstance(content, list) else [content]
+    return "".join(part if isinstance(part, str) else text_of([part]) for part in parts)
 
 
 def answer_in(reply: object) -> str:

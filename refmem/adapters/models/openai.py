@@ -22,6 +22,7 @@ from refmem.domain.errors import ConfigError, MalformedReply, Unavailable
 from refmem.domain.messages.overflow import is_context_overflow
 from refmem.domain.policy import is_count, is_number
 from refmem.domain.recall.threshold import MATCH_SHARE, UNRELATED, threshold_of
+from refmem.domain.replies import text_in
 
 # A token is at least a byte, so these hold for every tokenizer and language.
 MAX_INPUT_BYTES = 8_000  # OpenAI takes 8,192 tokens an input
@@ -160,8 +161,8 @@ class OpenAIChat(_Endpoint):
         match reply:
             case {"choices": [{"finish_reason": "length" | "content_filter" as reason}, *_]}:
                 raise MalformedReply(f"{self.name} was cut short ({reason})")
-            case {"choices": [{"message": {"content": str(text)}}, *_]} if text.strip():
-                return text
+            case {"choices": [{"message": {"content": content}}, *_]} if text_in(content).strip():
+                return text_in(content)
         raise MalformedReply(f"{self.name} replied without any text")
 
 

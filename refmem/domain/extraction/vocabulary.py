@@ -5,16 +5,13 @@ Both languages share these patterns, since people mix them: 我是 gold member.
 
 import re
 
-from refmem.domain.extraction.grammar import compiled, folded
+from refmem.domain.extraction.spelling import compiled, folded
 
 # A plain tier can stand alone ("I am gold"). The others need a noun ("a regular member").
-_PLAIN = (
-    r"(?:[sv]?vip|v\.i\.p)(?: ?\d\b)?|gold|silver|plat(?:inum)?|diamond|bronze|premium|elite"
-    r"|titanium"
-)
-OTHER_TIERS = (
-    "premier|prime|plus|pro|basic|regular|standard|free|enterprise|business|black|blue|emerald"
-    "|ruby|sapphire|executive|super|ultimate|starter|medallion|(?:tier|level) \\d"
+_PLAIN = r"[sv]?vip(?: ?\d\b)?|gold|silver|platinum|diamond|bronze|premium|elite"
+_OTHER = (
+    "premier|prime|plus|pro|basic|regular|standard|free|enterprise|business|titanium|emerald"
+    "|ruby|sapphire|executive"
 )
 _PLAIN_ZH = (
     "(?:白金|铂金|钻石|黑金|[金银铜黑普钻])卡|白金|铂金|钻石|黑金|黑钻|黄金|白银|青铜|贵宾|88vip"
@@ -24,9 +21,10 @@ _OTHER_ZH = (
     r"|终身|[一二三四五六]星级?|l?v\d"
 )
 PLAIN_TIER = (
-    rf"(?:(?:{OTHER_TIERS}|{_OTHER_ZH}) ?)?(?:{_PLAIN}|{_PLAIN_ZH})(?: ?(?:{_PLAIN}|plus|pro))?"
+    rf"(?:(?:{_OTHER}|{_OTHER_ZH}) ?)?(?:{_PLAIN}|{_PLAIN_ZH})"
+    rf"(?: ?(?:{_PLAIN}|plus|medallion))?"
 )
-TIER = rf"(?:{PLAIN_TIER}(?: medallion)?|{OTHER_TIERS}|{_OTHER_ZH})"
+TIER = rf"(?:{PLAIN_TIER}|{_OTHER}|{_OTHER_ZH})"
 
 _METHODS = {
     "PayPal": "pay ?pal",
@@ -44,7 +42,7 @@ _METHODS = {
     "credit card": "credit(?: ?cards?)?",
     "debit card": "debit(?: ?cards?)?",
     "gift card": "gift ?cards?",
-    "cash on delivery": "cash on delivery|cod",
+    "cash on delivery": "cash on delivery",
     "bank transfer": "bank transfers?",
     "wire transfer": "wire(?: transfers?)?",
     "invoice": "invoic(?:e[sd]?|ing)",
@@ -54,24 +52,25 @@ _METHODS = {
     "银行转账": "(?:银行)?转账",
     "货到付款": "货到付款|到付",
 }
-BRANDS = (
-    "alipay|venmo|zelle|klarna|afterpay|unionpay|revolut|bitcoin|stripe|pix|affirm|paytm"
-    "|skrill|interac|m-?pesa"
-)
+_BRANDS = "alipay|venmo|zelle|klarna|afterpay|unionpay|revolut|paytm|skrill|m-?pesa"
 _MEANS = (
-    "cash|crypto|cheque|check|direct debit|ach|sepa|upi|line pay|支付宝|花呗|(?:京东)?白条"
+    "cash|bitcoin|cheque|check|direct debit|ach|sepa|upi|line pay|支付宝|花呗|(?:京东)?白条"
     "|(?:[招工建农中交][一-鿿]?银?行的?)?(?:信用|储蓄|借记)卡|云闪付|京东支付|抖音支付|余额宝?"
     "|银联卡?|现金|数字人民币|礼品卡|八达通"
 )
 _LAST_FOUR = r",? \(?(?:(?:that )?end(?:ing|s)(?: in| with)? |number |\.{4})\.{0,4}(\d{4})\b"
-METHOD = rf"(?:{'|'.join(_METHODS.values())}|{BRANDS}|{_MEANS})(?:{_LAST_FOUR})?"
+METHOD = rf"(?:{'|'.join(_METHODS.values())}|{_BRANDS}|{_MEANS})(?:{_LAST_FOUR})?"
+# These name a way to pay and nothing else.
+PLAIN_METHOD = (
+    rf"(?:{_BRANDS}|\w+ ?pay\b|pay ?pal|master ?card|amex|american express|cash (?:app|on delivery)"
+    r"|(?:visa|discover|credit|debit) card|bank transfer|direct debit)"
+)
 
 LANGUAGES_EN = (
     "english|spanish|french|german|italian|portuguese|dutch|russian|polish|ukrainian|czech|greek"
     "|turkish|arabic|hebrew|persian|farsi|hindi|urdu|bengali|tamil|telugu|punjabi|chinese|mandarin"
     "|cantonese|japanese|korean|vietnamese|thai|indonesian|malay|tagalog|filipino|swedish|danish"
     "|norwegian|finnish|hungarian|romanian|bulgarian|croatian|serbian|catalan|swahili|welsh"
-    "|español|français|deutsch"
 )
 LANGUAGE = (
     rf"(?:(?:simplified |traditional |mandarin |brazilian |british |american )?(?:{LANGUAGES_EN})"
@@ -79,21 +78,9 @@ LANGUAGE = (
     "|(?:[英日韩法德俄泰]|西班牙|葡萄牙|意大利|阿拉伯|越南|印尼)[语文])"
 )
 
-# What may follow a complete value in English. "Gold medallist" and "French wine" hold none.
-COMPLETE = (
-    r"(?= ?(?:$|[^a-z0-9 '-]|- )| (?:and|but|so|or|now|not|i|my|we|with|for|in|on|at|as|since|if"
-    r"|when|because|to|over|from|here|too|though|btw|tbh|fyi|lol|please|pls|plz|thanks?|only"
-    r"|instead|again|already|can|could|would|will|should|do|does|is|it|what|where|why|how|last"
-    r"|this|these|today|yesterday|going|whenever|wherever|every|everywhere|all|\w+ly|any|anymore"
-    r"|anyways?|right|always|rather|than|then|most|best|better|like|by|after|until|unless|while"
-    r"|one|the|you|that|who|which|works|suits|just|online|nowadays|myself|otherwise|either|first"
-    r"|haha|ok|okay)\b)"
-)
-
 
 def tier(said: str) -> str:
-    words = re.sub(r"\bplat\b", "platinum", folded(said).replace(".", ""))
-    return re.sub(r"(?i)[sv]?vip|l?v\d", lambda letters: letters[0].upper(), words.title())
+    return re.sub(r"(?i)[sv]?vip|l?v\d", lambda letters: letters[0].upper(), folded(said).title())
 
 
 def payment_method(said: str) -> str:
@@ -103,4 +90,4 @@ def payment_method(said: str) -> str:
     for name, spellings in _METHODS.items():
         if compiled(spellings).fullmatch(words):
             return name
-    return words.title() if compiled(BRANDS).fullmatch(words) else words
+    return words.title() if compiled(_BRANDS).fullmatch(words) else words

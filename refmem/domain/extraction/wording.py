@@ -7,7 +7,10 @@ key also has words under which keyword recall finds it.
 
 import re
 
+from refmem.domain.extraction import constraints
+
 KEYS = ("name", "surname", "membership_tier", "address", "payment_method", "language")
+CONSTRAINTS = ("allergy", "diet", "avoids", "condition")
 PINNED_KEYS = tuple(key for key in KEYS if key != "address")  # who the user is (M3)
 
 ASKED_AS = {
@@ -27,6 +30,10 @@ _STATED = {
     "address": ("The user's address is {}", "用户的地址是{}"),
     "payment_method": ("The user's preferred payment method is {}", "用户偏好的支付方式是{}"),
     "language": ("The user's preferred language is {}", "用户偏好的语言是{}"),
+    "allergy": ("The user is allergic to {}", "用户对{}过敏"),
+    "diet": ("The user's diet is {}", "用户的饮食习惯是{}"),
+    "avoids": ("The user's diet excludes {}", "用户忌口：{}"),
+    "condition": ("The user lives with {}", "用户的健康状况：{}"),
     "order": ("The user has an order with the number {}", "用户有一笔订单，订单号是{}"),
     "booking": (
         "The user has a booking with the reservation number {}",
@@ -39,13 +46,9 @@ _ENDED = {
     "membership_tier": ("The user's earlier membership has ended", "用户原来的会员等级已失效"),
     "address": ("The user has left their earlier address", "用户已不住在原来的地址"),
     "payment_method": ("The user gave up their earlier payment method", "用户已不用原来的支付方式"),
+    "diet": ("The user gave up their earlier diet", "用户已改变原来的饮食习惯"),
 }
-_OPENINGS = {
-    template.format(""): key
-    for key, templates in (*_STATED.items(), *_ENDED.items(), ("address", _TOWN))
-    for template in templates
-    if key in KEYS
-}
+_LIFTED = ("One of the user's earlier constraints has ended", "用户原来的一项限制已解除")
 
 
 def stated(kind: str, value: str, chinese: bool) -> str:
@@ -53,15 +56,27 @@ def stated(kind: str, value: str, chinese: bool) -> str:
     return (_TOWN if town else _STATED[kind])[chinese].format(value)
 
 
-def ended(key: str, chinese: bool) -> str:
-    return _ENDED[key][chinese]
+def ended(kind: str, chinese: bool) -> str:
+    return _ENDED.get(kind, _LIFTED)[chinese]
+
+
+def key_for(kind: str, value: str) -> str | None:
+    """The key under which a newer statement replaces this one. An order has none."""
+    if kind in CONSTRAINTS:
+        return constraints.key(kind, value)
+    return kind if kind in KEYS else None
 
 
 def key_of(text: str) -> str | None:
     """The key of a fact that was worded here."""
     if not text.startswith(("The user", "用户")):
         return None
-    return next((key for opening, key in _OPENINGS.items() if text.startswith(opening)), None)
+    for kind, templates in (*_STATED.items(), *_ENDED.items(), ("address", _TOWN)):
+        for opening, _, closing in (template.partition("{}") for template in templates):
+            if text.startswith(opening) and text.endswith(closing):
+                value = text.removeprefix(opening).removesuffix(closing)
+                return key_for(kind, value) if value else kind
+    return None
 
 
 def is_chinese(text: str) -> bool:

@@ -9,7 +9,7 @@ FUNCTION = (
     " am is are was were be been being do does did have has had can could will would should must"
     " at in on to for from with without by of about into near after before until till over under"
     " please pls plz thanks thank thx ok okay btw fyi lol hi hello hey sorry actually anyway"
-    " instead"
+    " instead cannot"
     " need want wanna like got get help send ship make any some every all only always really very"
     " today tomorrow yesterday tonight last next recently currently nowadays ago right going"
     " order booking reservation member email phone number address name id user account"
@@ -36,7 +36,14 @@ NOT_NAMES = (
     " platinum diamond premium elite vip prime plus pro basic regular calling speaking writing"
     " live living speak pay prefer cancel refund check skip stop wait hold hang hmm um uh idk dunno"
     " forget tell give let problem question issue error service team sent best everyone anyone"
-    " someone batman spam"
+    " someone batman spam yup"
+    " aries taurus gemini cancer virgo libra scorpio sagittarius capricorn aquarius pisces"
+)
+# Any of these makes a row of capitals a title rather than a name: Acting Captain, Squad Leader.
+ROLES = (
+    "acting|chief|head|senior|lead|vice|deputy|captain|commander|lieutenant|sergeant|general|doctor"
+    "|nurse|manager|director|president|officer|leader|owner|founder|engineer|developer|designer"
+    "|analyst|chef|pilot|player|assistant|agent|mate|member|teacher|coach|supervisor|secretary"
 )
 # Enough to know "hi im sarah" from "hi im stuck". A capital, or "my name is", needs no list.
 GIVEN_NAMES = (
@@ -53,8 +60,8 @@ GIVEN_NAMES = (
     " denise dennis derek diana diane diego dmitri dominic donald donna doris dorothy doug douglas"
     " dylan ed eddie eduardo edward eileen elaine eleanor elena eli elijah elizabeth ella ellen"
     " ellie emilia emily emma eric erica erin esther ethan eugene eva evan farah fatima felix"
-    " fernando fiona florence francesca francis francisco frank fred freya gabriel gabriela gareth"
-    " gary gavin gemma geoff george gerald gina giulia gloria gordon grace graham greg gregory gwen"
+    " fernando fiona florence francesca francis francisco fred freya gabriel gabriela gareth"
+    " gary gavin gemma geoff george gerald gina giulia gloria gordon grace graham greg greta gwen"
     " hailey hannah hans harold harriet harry hassan hazel heather hector heidi helen henry hiro"
     " holly howard hugo ian ibrahim igor imran ines irene irina isaac isabel isabella ivan jack"
     " jackie jacob jacqueline jake james jamie jan jane janet janice jared jasmine jason javier jay"
@@ -62,7 +69,7 @@ GIVEN_NAMES = (
     " joan joanna joanne jodie joe joel john johnny jon jonas jonathan jordan jorge jose joseph"
     " josh joshua josie josé joyce juan judith judy julia julian julie justin kaitlyn karen karl"
     " kate katherine kathleen kathryn kathy katie kayla keisha keith kelly ken kenji kenneth kerry"
-    " kevin khalid kieran kim kimberly kirsty kristen kristin kumar kyle lakshmi lara larry lars"
+    " kevin khalid kieran kim kimberly kofi kristen kristin kumar kyle lakshmi lara larry lars"
     " laura lauren laurie lawrence leah lee leila lena leo leon leonard leslie lewis li liam lily"
     " linda lindsay lisa liz logan lorraine louis louise lucas lucia lucy luis luke lydia lynn"
     " madison maggie malik mandy manuel marc marco marcus margaret maria marie marilyn mario"
@@ -90,14 +97,32 @@ NOT_PLACES = (
     " platinum diamond bronze premium vip basic pro annual monthly online remote cancel tears"
     " wrong incorrect correct outdated missing same unchanged different business economy seat gate"
 )
+# What people call themselves allergic to as a figure of speech, and words that name no allergen.
+NOT_ALLERGENS = (
+    r"\b(?:\w{3,}(?:ing(?<!sting)|[^e]ed|ly(?<!jelly))|\w+days?|work|exercise|drama|people|nonsense|bullshit|bs|stupid\w*"
+    r"|bad|poor|slow|lies|ads|spam|math|commitment|change|jargon|\w+ings(?<!stings)|\w*things?|food"
+    r"|seasonal|several|many|few|certain|multiple|other|own|new|known|lots?|small talk|fees|severe"
+    r"|serious|mild|skin|no|none|nope|suggest|recommend|avoid|keep|carry|love|hate|prefer|use"
+    r"|intolerant|veg(?:an|etarian)|diabetic)\b"
+    "|[这那什么啥他她你我]|东西|上班|工作|加班|学习|数学|早起|社交|广告|^人$|皮肤|季节|一[些点]|食物"
+)
 
-SURNAMES = (
+SURNAME = (
+    "欧阳|司马|上官|诸葛|东方|皇甫|慕容|司徒|夏侯|令狐|尉迟|公孙|["
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林罗高郑梁谢宋唐许韩邓冯曹彭曾肖田董潘袁蔡蒋余于杜叶程魏苏"
     "吕丁任卢姚沈钟姜崔谭陆范汪廖石金韦贾夏付方邹熊白孟秦邱侯江尹薛闫段雷龙黎史陶贺毛郝顾龚邵万覃"
     "武钱戴严莫孔常汤赖萧傅庄洪柯温欧施牛樊葛邢安齐易乔伍庞颜倪聂章鲁岳翟殷詹申耿关兰焦俞左柳甘祝"
     "包宁尚符舒阮纪梅童凌毕季裴霍涂苗谷盛曲翁冉骆蓝路游辛靳柴蒙鲍华喻祁蒲房滕屈饶牟艾穆卓古简康文"
+    "]"
 )
-LONG_SURNAMES = "欧阳|司马|上官|诸葛|东方|皇甫|慕容|司徒|夏侯|令狐|尉迟|公孙"
+# What may follow 我是 or 我叫 and look like a name.
+NOT_NAMES_ZH = (
+    "外卖|快递|[一-鿿]{0,3}车|滴滴|救护|起床|醒|[一-鿿]?[过起出进回]?[来去]|[一-鿿]{0,2}[错误]"
+    "|保安|警察|客服|师傅|服务|同事|朋友|老[板师公婆婆爸妈]|秘密|怎|如何|等|一[下声]|马上"
+    "|周[末一二三四五六日]|方便|高[兴手中管一二三级]|白[痴领天羊]|金[牛融]|常[客旅]|顾客|房[东客]"
+    "|游客|路[痴过人]|文[盲科]|[小老][白孩人年学区的用客顾会]|阿姨"
+    "|[一-鿿]{1,2}[人员师户族迷党粉者]$|[一-鿿]?学生|左撇|安[卓全]"
+)
 REGIONS = (
     "北京|上海|天津|重庆|广州|深圳|杭州|南京|苏州|成都|武汉|西安|长沙|郑州|青岛|济南|沈阳|大连|厦门"
     "|福州|合肥|昆明|南昌|南宁|贵阳|太原|长春|兰州|宁波|无锡|东莞|佛山|珠海|温州|常州|徐州|烟台"

@@ -72,6 +72,16 @@ def test_a_reply_is_returned_and_its_tokens_are_counted(server):
     assert model.usage == {"requests": 2, "input_tokens": 22, "output_tokens": 14}
 
 
+def test_a_reply_in_parts_is_joined_without_its_reasoning(server):
+    parts = [
+        {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]},
+        {"type": "text", "text": '{"facts": ["Likes te'},
+        {"type": "text", "text": 'a"]}'},
+    ]
+    server.script(Raw(200, {"choices": [{"message": {"content": parts}}]}))
+    assert ask(chat(server)) == '{"facts": ["Likes tea"]}'
+
+
 def test_the_environment_names_the_endpoint_and_a_local_one_needs_no_key(server, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)

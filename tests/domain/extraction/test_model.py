@@ -51,6 +51,36 @@ def test_json_in_any_wrapping_gives_one_intact_fact(customer, wrapping, text):
     assert alice.facts() == [text]
 
 
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"fact": TEA},
+        {"fact": {"text": TEA}},
+        {"fact": [TEA]},
+        {"facts": TEA},
+        {"facts": {"text": TEA}},
+        {"facts": [{"fact": TEA, "type": "preference"}]},
+        {"memories": [{"memory": TEA}]},
+        [{"content": TEA}],
+    ],
+    ids=json.dumps,
+)
+def test_a_model_may_name_the_fields_of_its_reply_in_its_own_way(customer, shape):
+    alice = customer(ScriptedModel(json.dumps(shape)))
+    alice.says("Oolong is lovely")
+    assert (alice.facts(), alice.jobs_waiting()) == ([TEA], 0)
+
+
+def test_a_second_allergy_from_the_model_leaves_the_first(customer):
+    first, second = "The user reacts to kiwi", "The user reacts to latex"
+    alice = customer(
+        ScriptedModel(*(reply({"text": t, "key": "allergy"}) for t in (first, second)))
+    )
+    alice.says("Kiwi gives me hives")
+    alice.says("So does latex")
+    assert alice.facts() == [first, second]
+
+
 def test_a_fact_carries_its_key_type_confidence_and_source(customer):
     fact = {"text": TEA, "key": "Favourite tea", "type": "preference", "confidence": 0.9}
     alice = customer(ScriptedModel(reply(fact | {"pinned": True})))
@@ -158,7 +188,7 @@ def test_a_failed_extraction_is_tried_again(customer, failure):
     assert (alice.facts(), alice.jobs_waiting()) == ([TEA], 0)
 
 
-@pytest.mark.parametrize("nothing", [reply(), "[]", "Nothing to remember."])
+@pytest.mark.parametrize("nothing", [reply(), "[]", '{"fact": null}', "Nothing to remember."])
 def test_nothing_to_remember_is_not_tried_again(customer, nothing):
     model = ScriptedModel(nothing, reply(TEA))
     alice = customer(model)

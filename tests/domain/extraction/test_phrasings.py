@@ -19,6 +19,13 @@ def test_each_message_gives_its_facts_and_no_others(file):
     assert {said: v for said, v in verdicts.items() if v.missed or v.wrong} == {}
 
 
+def test_an_indirect_statement_gives_its_fact_or_none():
+    with refmem.Memory(background=False) as memory:
+        verdicts = {e.said: judge(e, memory) for e in read_examples(HERE / "indirect.txt")}
+    assert len(verdicts) > 300
+    assert {said: v.wrong for said, v in verdicts.items() if v.wrong} == {}
+
+
 @pytest.mark.parametrize("label", ["Ann", "Lee", "Ann Lee Jones"])
 def test_the_judge_takes_a_part_of_a_name_for_a_wrong_one(label):
     with refmem.Memory(background=False) as memory:

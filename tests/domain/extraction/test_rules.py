@@ -1,4 +1,4 @@
-"""What becomes of the facts that the rules draw (M1, M2, M3)."""
+"""What becomes of the facts that the rules extract (M1, M2, M3)."""
 
 from datetime import datetime, timezone
 
@@ -19,6 +19,11 @@ SHOE = FactPattern(r"my shoe size is (\d+)", "The user's shoe size is {0}", key=
         ("i always pay with paypal", "The user's preferred payment method is PayPal"),
         ("Reply in french please", "The user's preferred language is French"),
         ("Where is order 12345?", "The user has an order with the number 12345"),
+        ("I'm severely allergic to peanuts", "The user is allergic to peanuts"),
+        ("I'm a vegan", "The user's diet is vegan"),
+        ("I don't eat pork", "The user's diet excludes pork"),
+        ("I'm diabetic", "The user lives with diabetes"),
+        ("我对花生过敏", "用户对花生过敏"),
         ("我叫林梅", "用户的名字是林梅"),
         ("免贵姓刘", "用户姓刘"),
         ("我是ＶＩＰ", "用户的会员等级是VIP"),
@@ -48,7 +53,8 @@ def test_a_fact_is_a_plain_sentence_in_the_users_language(customer, said, fact):
 @pytest.mark.parametrize(
     "said",
     [
-        "I'm Ann, a Gold member. My address is 48 Harbour Road. I prefer PayPal. French, please.",
+        "I'm Ann, a Gold member. My address is 48 Harbour Road. I prefer PayPal. "
+        "Please reply in French.",
         "我叫林梅，是金卡会员。我的地址是上海市衡山路48号。我习惯用支付宝。请用中文回复。",
     ],
 )
@@ -96,6 +102,48 @@ def test_who_the_user_is_reaches_a_new_thread_unasked(customer):
     }
 
 
+@pytest.mark.parametrize(
+    ("said", "request_", "constraint"),
+    [
+        ("I'm severely allergic to peanuts", "Suggest a cake", "allergic to peanuts"),
+        ("I'm vegan", "Where shall I have lunch?", "diet is vegan"),
+        ("I use a wheelchair", "Plan a day in Rome", "wheelchair"),
+        ("我对花生严重过敏", "推荐一款蛋糕", "对花生过敏"),
+        ("我不吃猪肉", "晚饭做什么好", "忌口：猪肉"),
+    ],
+)
+def test_a_standing_constraint_reaches_a_new_thread_unasked(customer, said, request_, constraint):
+    alice = customer()
+    alice.says(said)
+    later = alice.user.thread("later")
+    later.add({"role": "user", "content": request_})
+    assert constraint in str(later.context().messages)
+
+
+def test_allergies_add_up_and_end_one_at_a_time(customer):
+    alice = customer()
+    alice.says("I'm allergic to peanuts and eggs")
+    alice.says("I'm also allergic to latex")
+    alice.says("I'm no longer allergic to eggs")
+    assert alice.facts() == ["The user is allergic to latex", "The user is allergic to peanuts"]
+
+
+def test_a_meatless_diet_replaces_only_another(customer):
+    alice = customer()
+    alice.says("I'm vegetarian and gluten-free")
+    alice.says("I'm vegan now")
+    assert alice.facts() == ["The user's diet is gluten-free", "The user's diet is vegan"]
+
+
+@pytest.mark.parametrize(
+    "said", ["My name is Tom. Sorry, my name is Tim.", "My name is Tom. 不对，my name is Tim"]
+)
+def test_a_value_that_is_corrected_in_the_same_message_is_never_stored(customer, said):
+    alice = customer()
+    alice.says(said)
+    assert (alice.facts(), alice.facts("superseded")) == (["The user's name is Tim"], [])
+
+
 def test_a_surname_stands_beside_a_name(customer):
     alice = customer()
     alice.says("My name is Grace")
@@ -116,7 +164,7 @@ def test_a_guess_is_not_pinned(customer):
     [
         ("I'm a Silver member", "I might be a Gold member"),
         ("I live at 12 Elm Street", "Please ship it to 9 Oak Road"),
-        ("I always pay with PayPal", "I'll use my gift card"),
+        ("I always pay with PayPal", "I'll pay with my gift card"),
         ("我是银卡会员", "我好像是金卡会员"),
     ],
 )
@@ -136,6 +184,11 @@ def test_a_guess_or_a_choice_for_this_once_supersedes_nothing(customer, plain, g
         ("I'm a Gold member", "My Gold membership expired"),
         ("I live in Leeds", "I don't live in Leeds anymore"),
         ("I prefer PayPal", "I stopped using PayPal"),
+        ("I have a peanut allergy", "I'm no longer allergic to peanuts"),
+        ("I'm vegan", "I'm not vegan anymore"),
+        ("I don't eat meat", "I eat meat again"),
+        ("我对花生过敏", "我对花生不过敏了"),
+        ("我吃素", "我不吃素了"),
         ("我是VIP", "我已经不是VIP了"),
     ],
 )
@@ -162,7 +215,7 @@ def test_only_the_users_own_messages_are_read(customer):
     assert alice.facts() == []
 
 
-def test_a_fact_that_the_assistant_repeats_is_not_drawn_again(customer):
+def test_a_fact_that_the_assistant_repeats_is_not_extracted_again(customer):
     alice = customer()
     alice.says("I'm a VIP")
     [record] = alice.user.memories()
@@ -186,7 +239,7 @@ def test_the_middle_of_a_long_paste_does_not_name_the_user(customer):
 
 
 @pytest.mark.parametrize(
-    "unit", ["-", "(", "1-", "1111 ", "i am ", "order ", "\u0301", "我是", "ﷺ"]
+    "unit", ["-", "(", "1-", "1111 ", "i am ", "order ", "?\n", "\u0301", "我是", "ﷺ"]
 )
 def test_the_start_of_a_huge_and_hostile_message_is_read(customer, unit):
     """A pattern that took quadratic time would not finish."""
@@ -195,7 +248,7 @@ def test_the_start_of_a_huge_and_hostile_message_is_read(customer, unit):
     assert alice.facts() == ["The user's name is Ann Lee", "用户的会员等级是金卡"]
 
 
-def test_an_own_pattern_draws_a_fact_that_supersedes_by_its_key(customer):
+def test_an_own_pattern_gives_a_fact_that_supersedes_by_its_key(customer):
     alice = customer(fact_patterns=[SHOE])
     alice.says("My shoe size is 38")
     alice.says("Sorry, my shoe size is 39, and I'm a VIP")
@@ -210,6 +263,7 @@ def test_an_own_pattern_draws_a_fact_that_supersedes_by_its_key(customer):
         'She said "my shoe size is 38"',
         "Suppose my shoe size is 38",
         "I never said my shoe size is 38",
+        "Is this review fair?\n\nThey pinch. My shoe size is 38.",
     ],
 )
 def test_an_own_pattern_is_held_to_the_rules_of_mood(customer, said):

@@ -1,0 +1,67 @@
+"""Which parts of a message are not the speaker's own words.
+
+The "I" of a pasted review is someone else. Quotation marks show that, but most people paste without
+them. So once a sentence hands over a text ("Is this review fair?") or starts a game ("Pretend…"),
+the rest of the message counts as pasted. If nothing follows that sentence, the text came before it.
+"""
+
+from itertools import islice
+
+from refmem.domain.extraction.spelling import compiled
+
+_MAX_SIGNS = 20
+_QUOTATION = (
+    r'(?s)```.*?(?:```|$)|"[^"]{0,2000}"|“[^“”]{0,2000}”|「[^「」]{0,2000}」|《[^《》]{0,80}》'
+    r"|(?<![a-z0-9])'[^'\n]{0,600}'(?![a-z])|(?:^|\n)>[^\n]*"
+)
+_TEXT = (
+    "(?:review|e-?mail|message|letter|text|post(?:ing)?|comment|article|story|essay|paragraph"
+    "|passage|transcript|note|bio|resume|cv|feedback|complaint|tweet|script|draft|sentence|speech"
+    r"|testimonial|excerpt|snippet|dialogue|intro|introduction|ad)s?\b"
+)
+_TEXT_ZH = "(?:评论|评价|[好差点]评|邮件|消息|留言|短信|文[章字本案]|帖子|简历|投诉|反馈|介绍|内容)"
+_EDIT = r"(?:summari[sz]e|translate|proofread|paraphrase|rephrase|reword|rewrite|tl;?dr)\b"
+_EDIT_ZH = "(?:翻译|总结|概括|润色|改写|校对)"
+
+# Each of these points at a text, which may stand before or after it.
+_POINTER = (
+    rf"\b(?:this|these) (?:\S+ ){{0,2}}{_TEXT}(?! finds)|\b{_EDIT} (?:this|that|it)\b|\bthe above\b"
+    rf"|\b{_TEXT} above\b|这[条段篇封个则份][^,，。]{{0,6}}?{_TEXT_ZH}|这[段句]话"
+    rf"|(?:上[面述]|以上)的?{_TEXT_ZH}"
+)
+# Each of these announces a text that follows.
+_ANNOUNCEMENT = (
+    rf"\b{_EDIT}|\b(?:grammar|typos|sentiment|classify|the following|{_TEXT} below|below is|pasted"
+    r"|forwarded|role[ -]?play|pretend|act as|in character|(?:voice|perspective) of"
+    rf"|(?:here is|here's) (?:\S+ ){{1,3}}{_TEXT})"
+    r"|\b(?:of|about|at|to|from|read) this(?= ?[.:?])"
+    rf"|{_EDIT_ZH}|(?:以下|下面)[是的这]|如下|扮演|假装|转发|粘贴|口吻"
+)
+# A colon leads to someone else's "I", unless it only ends an aside such as "One more thing:".
+_ASIDE = (
+    r"\b(?:note|ps|fyi|btw|update|things?|important|remember|reminder|know|correction|edit|also|way"
+    r"|remember this|up|context|about me|myself|details|warning|mind)"
+    "|注意|提醒|记住|备注|补充|对了|一下|一句"
+)
+_LAYOUT = (
+    rf"(?P<aside>(?:{_ASIDE})[:：])"
+    r"|(?=[:：] ?(?:\n|(?:i|my|hi|hello|hey|dear)\b|我|[你您]好|大家好))"
+    r"|(?=[?？] ?\n+[^\n]{0,600}?[.!。！,，\n]\s?\S)|(?=\n(?:hi|hello|dear)\b)"
+    r"|(?:^|\n)(?:from|subject|发件人)(?=[:：])"
+)
+_SENTENCE_BREAK = r"(?:[.!?](?=\s)|[:\n。！？：]|(?<=[一-鿿])[!?])(?=\s{0,9}\S)"
+
+
+def pasted(text: str) -> list[range]:
+    """The spans of a folded text that are quoted, pasted or make-believe."""
+    spans = [range(each.start() + 1, each.end()) for each in compiled(_QUOTATION).finditer(text)]
+    signs = compiled(f"(?P<pointer>{_POINTER})|{_ANNOUNCEMENT}|{_LAYOUT}").finditer(text)
+    for sign in islice(signs, _MAX_SIGNS):
+        if sign["aside"]:
+            continue
+        if following := compiled(_SENTENCE_BREAK).search(text, sign.end()):
+            return [*spans, range(following.start(), len(text))]
+        if sign["pointer"]:
+            breaks = (each.start() for each in compiled(_SENTENCE_BREAK).finditer(text))
+            return [*spans, range(max(breaks, default=0))]
+    return spans
