@@ -1,8 +1,10 @@
 """Logs as they really come, in each provider's format, and a way to build contexts from them."""
 
+from hypothesis import assume
 from hypothesis import strategies as st
 
 from refmem.domain.context.builder import Memories, Request, build_context
+from refmem.domain.errors import BudgetTooSmall
 from refmem.domain.messages.checking import check_messages
 from refmem.domain.messages.tokens import estimate
 from refmem.domain.policy import Policy
@@ -24,6 +26,7 @@ maybe_empty = st.one_of(texts, texts, texts, st.sampled_from(["", " "]))
 call_ids = st.sampled_from(["c1", "c2", "c3"])  # few, so that they repeat and go astray
 some_call_ids = st.lists(call_ids, min_size=1, max_size=3, unique=True)
 budgets = st.integers(60, 3000)
+ROOM_FOR_ANY_STEP = 1300  # three calls at their shortest, at one token a character
 
 
 def joined_cost(text):
@@ -48,12 +51,24 @@ def _chat_calls(ids, text, argument):
     return [{"role": "assistant", "content": text, "tool_calls": calls}]
 
 
+def _deepseek_calls(ids, text, argument):
+    return [{**_chat_calls(ids, None, argument)[0], "reasoning_content": (text or "") * 3}]
+
+
+def _gemini_calls(ids, text, argument):
+    [message] = _chat_calls(ids, None, argument)
+    signature = {"google": {"thought_signature": "s" * 8 * len(text or "s")}}
+    message["tool_calls"][0]["extra_content"] = signature
+    return [message]
+
+
 def _chat_results(ids, text):
     return [{"role": "tool", "tool_call_id": id, "content": text} for id in ids]
 
 
 def _responses_calls(ids, text, argument):
-    reasoning = [{"type": "reasoning", "id": "rs", "summary": [], "encrypted_content": "x" * 80}]
+    cipher = "x" * 8 * len(text or "")
+    reasoning = [{"type": "reasoning", "id": "rs", "summary": [], "encrypted_content": cipher}]
     call = {"type": "function_call", "name": "find", "arguments": f'{{"q": "{argument}"}}'}
     return (reasoning if text else []) + [{**call, "call_id": id} for id in ids]
 
@@ -73,8 +88,17 @@ def _anthropic_results(ids, text):
     return [said("user", results)]
 
 
+def _search(id, finished):
+    """A tool that Anthropic runs itself."""
+    call = {"type": "server_tool_use", "id": id, "name": "web_search", "input": {}}
+    found = {"type": "web_search_tool_result", "tool_use_id": id, "content": []}
+    return said("assistant", [call, found] if finished else [call])
+
+
 FORMATS = {
     "chat": (_chat_calls, _chat_results),
+    "deepseek": (_deepseek_calls, _chat_results),
+    "gemini": (_gemini_calls, _chat_results),
     "responses": (_responses_calls, _responses_results),
     "anthropic": (_anthropic_calls, _anthropic_results),
 }
@@ -86,21 +110,30 @@ def logs(draw, orderly=False):
     """Whole turns; and unless `orderly`, with lost calls, stray results and empty messages."""
     calls, results = FORMATS[draw(st.sampled_from(sorted(FORMATS)))]
     steps = ["question", "question", "answer", "answer", "tools", "instruction", "picture"]
-    steps += [] if orderly else ["calls", "result"]
+    steps += [] if orderly else ["calls", "result", "some results"]
+    steps += ["search", "mark"] if results is _anthropic_results and not orderly else []
     words = texts if orderly else maybe_empty
     log = [said("user", draw(texts))] if orderly else []
     for step in draw(st.lists(st.sampled_from(steps), min_size=1, max_size=25)):
-        ids = draw(some_call_ids) if step in ("tools", "calls") else []
+        ids = draw(some_call_ids) if step in ("tools", "calls", "some results") else []
         if step in ("question", "answer"):
             log.append(said("user" if step == "question" else "assistant", draw(words)))
         if step == "instruction":
             log.append(said(draw(st.sampled_from(["system", "developer"])), f"Rule {len(log)}."))
         if step == "picture":
             log.append(said("user", [_text(draw(texts)), PICTURE]))
-        if step in ("tools", "calls"):
+        if step == "search":
+            log.append(_search(f"s{len(log)}", draw(st.booleans())))
+        if step == "mark":
+            for ttl in draw(st.lists(st.sampled_from(["5m", "1h"]), min_size=1, max_size=3)):
+                mark = {"cache_control": {"type": "ephemeral", "ttl": ttl}}
+                log.append(said("user", [_text("ok") | mark]))
+        if ids:
             log += calls(ids, draw(st.none() | words), "tea " * draw(st.sampled_from([1, 1, 300])))
         if step == "tools":
             log += results(draw(st.permutations(ids)), draw(maybe_empty))
+        if step == "some results":
+            log += results(ids[-1:], draw(maybe_empty))
         if step == "result":
             log += results([draw(call_ids)], draw(maybe_empty))
     return log
@@ -120,7 +153,12 @@ def head_of(entries, summary=None, prompt_prefix=""):
 
 def built(transcript, head, max_tokens, memories=None, system=None, tools=None, **policy):
     request = Request(Scope("shop", "alice"), 0.0, Policy(**policy), max_tokens, system, tools)
-    return build_context(transcript, head, request, memories)
+    try:
+        return build_context(transcript, head, request._replace(explain=True), memories)
+    except BudgetTooSmall as error:
+        # A small budget may be refused for a tool loop, and then there is no context to judge.
+        assume("tool calls" not in str(error) or max_tokens >= ROOM_FOR_ANY_STEP)
+        raise
 
 
 def context_of(log, max_tokens=3000, count=estimate, summary=None, **options):

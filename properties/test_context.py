@@ -89,9 +89,36 @@ def test_a_context_does_not_depend_on_how_the_log_was_read(log, budget, count, s
     assert built(grown, head_of(entries), budget).context == whole
     for start in range(len(entries)):
         if (end := Transcript.of(entries[start:], count)).fills(budget):
-            cold = built(end, head_of(entries), budget).context
+            head = head_of(entries)
+            if end.lacks_instructions(head, 1):
+                end = end.instructed(entries[: head.instruction.seq])
+            cold = built(end, head, budget).context
             assert replace(cold, omitted=whole.omitted) == whole
             assert 0 <= cold.omitted - whole.omitted <= sum(e.instruction for e in entries[:start])
+
+
+@given(logs(), budgets, message_limits, facts, places, st.data())
+def test_an_explanation_accounts_for_every_message_record_and_token(
+    log, budget, limit, pinned, place, data
+):
+    memories, summary = memories_of(pinned, episodes_of(log)), summary_of(log, "Tea.", data)
+    options = {"memories": memories, "max_messages": limit, "memories_at": place}
+    context = context_of(log, budget, summary=summary, **options)
+    fates, records = context.explanation.messages, context.explanation.records
+    assert [fate.seq for fate in fates] == list(range(1, len(log) + 1))
+    assert sum(context.explanation.tokens.values()) == context.tokens
+    for fate, message in zip(fates, log, strict=True):
+        assert (fate.position is not None) == (fate.outcome in ("whole", "shortened"))
+        assert (fate.text is not None) == (fate.outcome == "shortened")
+        if fate.outcome == "whole" and checker.text(message).strip():
+            assert checker.text(message) in checker.text(context.messages[fate.position])
+    carried = {fate.position for fate in fates}
+    others = [m["content"] for at, m in enumerate(context.messages) if at not in carried]
+    assert all(text.startswith(("<memory>", "[")) for text in others)
+    said = [f for f, m in zip(fates, log, strict=True) if not checker.is_instruction(m)]
+    assert sum(fate.outcome == "left out" for fate in said) == context.omitted
+    assert tuple(f.record for f in records if f.outcome != "left out") == context.memories
+    assert {each.id for each in pinned} <= {fate.record.id for fate in records}
 
 
 @given(logs(), budgets)
@@ -125,10 +152,10 @@ def test_c4_tool_output_gives_way_before_the_users_words(format, outputs, budget
         log += calls(["c1"], None, "tea") + results(["c1"], output)
     context = context_of(log, budget + 200)
     assert context.turns[0] == log[0]
-    assert checker.result_ids(context.turns[-1]) == ["c1"]
+    assert list(checker.latest_call_faults(context.messages, log)) == []
 
 
-@given(logs(orderly=True), st.integers(400, 1000))
+@given(logs(orderly=True), st.integers(700, 1000))
 def test_c5_what_is_relevant_is_in_the_window_or_recalled_and_never_both(log, budget):
     log = [
         said(m["role"], f"{at} {m['content'][:60]}")

@@ -22,8 +22,11 @@ export class Memory {
       throw new Error("that id has other content"); // L2, and E1: a refusal renews nothing
     }
     for (const message of held ? [] : messages) {
-      log.entries.push({ message, id, add: messages, seq: ++log.seq });
-      if (isInstruction(message)) log.instruction = message; // C3: it outlasts the bound
+      // C3: instructions that stand together count as one, which outlasts the log's bound.
+      const before = log.entries.at(-1)?.instruction;
+      const instruction = isInstruction(message) ? joined(before, message) : undefined;
+      log.entries.push({ message, id, add: messages, seq: ++log.seq, instruction });
+      log.instruction = instruction ?? log.instruction;
     }
     log.entries = log.entries.slice(-this.max_log_messages); // L4
     log.expiresAt = now + this.ttl;
@@ -43,7 +46,7 @@ export class Memory {
     const { message } = log.entries.pop();
     log.seq--;
     log.expiresAt = now + this.ttl;
-    if (isInstruction(message)) log.instruction = this.messages({ thread }, now).findLast(isInstruction);
+    if (isInstruction(message)) log.instruction = log.entries.findLast((entry) => entry.instruction)?.instruction;
   }
 
   threads({ user }, now) {
@@ -64,7 +67,7 @@ export class Memory {
 
     const turns = splitIntoTurns(mend(said));
     let window = turns.pop() ?? [];
-    if (!fits(window)) return { messages: [...first, stub(window[0], fits)], truncated: true };
+    if (!fits(window)) return { messages: [...first, stub(window, fits)], truncated: true };
     for (const turn of turns.reverse()) {
       const longer = [...turn, ...window];
       if (longer.length > this.max_messages || !fits(longer)) break; // C1: no gaps
@@ -87,6 +90,7 @@ function key(ids) {
 }
 
 const isInstruction = (message) => ["system", "developer"].includes(message.role);
+const joined = (first, next) => (first ? { ...first, content: `${first.content}\n\n${next.content}` } : next);
 
 // A token for every three bytes errs high, for English and for Chinese alike.
 const cost = (messages) => 3 + Math.ceil(Buffer.byteLength(JSON.stringify(messages)) / 3);
@@ -115,17 +119,22 @@ function splitIntoTurns(messages) {
   const turns = [];
   for (const message of messages) {
     if (message.role === "user") turns.push([]);
-    turns.at(-1)?.push(message);
+    else if (!turns.length) turns.push([{ role: "user", content: "[The conversation so far:]" }]); // C2
+    turns.at(-1).push(message);
   }
   return turns;
 }
 
-// C4, at its simplest: of a live turn that is too large, only the start of the question is sent.
-function stub(question, fits) {
-  const text = Array.from(typeof question?.content === "string" ? question.content : "");
-  for (let length = text.length; ; length >>= 1) {
-    const message = { role: "user", content: text.slice(0, length).join("") + "[truncated]" };
-    if (fits([message])) return message;
-    if (!length) throw new Error("the budget is too small");
+// C4, at its simplest: a live turn that is too large becomes one message of text, with the start of
+// the question and of each of the latest calls and results.
+function stub(turn, fits) {
+  const latest = turn.findLast((message) => message.tool_calls)?.tool_calls ?? [];
+  const resultOf = (call) => turn.findLast((message) => message.tool_call_id === call.id).content;
+  const told = latest.map((call) => `${call.function.name} returned: ${JSON.stringify(resultOf(call))}`);
+  const texts = [typeof turn[0]?.content === "string" ? turn[0].content : "", ...told].map((text) => [...text]);
+  for (let length = Math.max(...texts.map((text) => text.length)); ; length >>= 1) {
+    const content = texts.map((text) => text.slice(0, length).join("")).join("\n") + "[truncated]";
+    if (fits([{ role: "user", content }])) return { role: "user", content };
+    if (length < 64) throw new Error("the budget is too small");
   }
 }

@@ -81,6 +81,12 @@ class TakesAnthropicResultsForUserMessages(Plain):
         return [messages[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
 
 
+@breaks("C2")
+class DropsTheGreeting(Plain):
+    def opened(self, messages):
+        return messages
+
+
 @breaks("C3")
 class EvictsTheInstruction(Plain):
     def instruction(self, messages):
@@ -93,6 +99,18 @@ class EvictsTheInstruction(Plain):
 class KeepsTheFirstInstruction(Plain):
     def instruction(self, messages):
         return super().instruction(messages[::-1])
+
+
+@breaks("C3")
+class KeepsOnlyTheLastOfSeveralInstructions(Plain):
+    def instruction(self, messages):
+        return super().instruction(messages).split("\n\n")[-1]
+
+
+@breaks("C4")
+class KeepsOnlyTheQuestion(Plain):
+    def last_result(self, window):
+        return []
 
 
 @breaks("C4")

@@ -19,6 +19,7 @@ from refmem.api.drivers import step
 from refmem.domain.errors import missing_extra
 from refmem.domain.scope import digest
 from refmem.integrations.awaiting import awaited
+from refmem.integrations.instructions import newest_instructions
 
 try:
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
@@ -118,7 +119,8 @@ async def _log(call: _Call, thread: Any, state: Mapping[str, Any]) -> None:
 async def _with_context(call: _Call, thread: Any, request: ModelRequest[Any]) -> ModelRequest[Any]:
     await _log(call, thread, request.state)
     messages, prompt = request.state["messages"], request.system_message
-    newest = [message.text for message in messages if message.type == "system"][-1:]
+    told = ({"role": "system", "content": m.text} if m.type == "system" else {} for m in messages)
+    newest = newest_instructions(told)
     system = "\n\n".join([prompt.text, *newest]) if prompt else None
     tools = [t if isinstance(t, dict) else convert_to_openai_tool(t) for t in request.tools]
     context = await call(thread.context, system=system, tools=tools or None)

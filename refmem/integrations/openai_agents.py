@@ -14,10 +14,11 @@ from collections import Counter
 from typing import Any, cast
 
 from refmem import AsyncThread, ConfigError, Thread
-from refmem.domain.context.data_block import data_block
 from refmem.domain.errors import missing_extra
 from refmem.domain.messages import formats
+from refmem.domain.messages.labels import CHINESE, ENGLISH
 from refmem.integrations.awaiting import awaited
+from refmem.integrations.instructions import newest_instructions
 
 try:
     from agents import FunctionTool, RunConfig, SessionSettings, TResponseInputItem
@@ -28,8 +29,13 @@ except ImportError as error:
 __all__ = ["RefmemSession"]
 
 _Mark = tuple[str, str, str]
-_OPENING = data_block("any", ()).partition("<summary>")[0]
-_MEMORY = re.compile(f"(?:\n\n)?{re.escape(_OPENING)}(?:(?!<memory>).)*?</memory>", re.DOTALL)
+_BLOCKS = "|".join(
+    f"<{tag}>\n{re.escape(preface)}\n(?:(?!<{tag}>).)*?</{tag}>"
+    for labels in (ENGLISH, CHINESE)
+    for tag, preface in (("memory", labels.memory_preface), ("tool_calls", labels.calls_preface))
+)
+_OPENERS = "|".join(re.escape(labels.opener) for labels in (ENGLISH, CHINESE))
+_MADE_UP = re.compile(f"(?:\n\n)?(?:{_BLOCKS})|^(?:{_OPENERS})$", re.DOTALL)
 
 
 class RefmemSession:
@@ -58,7 +64,7 @@ class RefmemSession:
         early, self._early, self._starting = self._early, Counter(), False
         if early and early == _marks(items):
             return
-        if new := _without_memory(items):
+        if new := _without_made_up(items):
             await awaited(self._thread.add, new)
         self._seen += _marks(items)
 
@@ -83,8 +89,7 @@ class RefmemSession:
             self._early = _marks(question)
         if _marks(items) != self._seen:
             return call.model_data  # a handoff's filter has hidden something, and it stays hidden
-        told = [item for item in items if formats.role_of(item) == "instruction"]
-        texts = [formats.said_in(item) for item in _without_memory(told)[-1:]]
+        texts = newest_instructions(_without_made_up(items))
         system = "\n\n".join(filter(None, [call.model_data.instructions, *texts]))
         tools = [
             {"name": tool.name, "description": tool.description, **tool.params_json_schema}
@@ -95,15 +100,15 @@ class RefmemSession:
         return ModelInputData(list(context.turns), context.system or None)
 
 
-def _without_memory(items: list[Any]) -> list[Any]:
-    """A result's `to_input_list()` holds the context that its run began with, and may come back."""
+def _without_made_up(items: list[Any]) -> list[Any]:
+    """Less what refmem wrote into a context, which can come back in a `to_input_list()`."""
     kept = []
     for item in items:
         content = item.get("content")
-        if isinstance(content, str) and _OPENING in content:
-            content = _MEMORY.sub("", content)
+        if isinstance(content, str):
+            content = _MADE_UP.sub("", content)
         elif isinstance(content, list):
-            content = [part for part in content if not _MEMORY.fullmatch(formats.text_of([part]))]
+            content = [part for part in content if not _MADE_UP.fullmatch(formats.text_of([part]))]
         if content == item.get("content"):
             kept.append(item)
         elif content:

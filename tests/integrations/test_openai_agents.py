@@ -6,7 +6,7 @@ import pytest
 
 from refmem import AsyncMemory, ConfigError, Memory, Policy
 from tests.integrations.promises import INSTRUCTIONS, Promises, roles, sent, track
-from tests.loopback import Calls
+from tests.loopback import Calls, Raw
 
 agents = pytest.importorskip("agents")
 
@@ -76,6 +76,53 @@ def test_it_keeps_the_session_protocol_on_an_async_memory(server):
             assert (await session.get_items(), await session.pop_item()) == ([], None)
 
     asyncio.run(scenario())
+
+
+def refund_after_long_reasoning(body):
+    """A model that asks for the refund whenever its request does not say that one was paid."""
+    if "Paid back" in json.dumps(body):
+        return "Done."
+    id, reasoning = f"call_{len(json.dumps(body))}", "Zm9v" * 3000
+    call = {"name": "refund", "arguments": "{}"}
+    reply = {"id": "r", "model": "small", "created": 0, "created_at": 0}
+    if "input" in body:
+        thought = {"type": "reasoning", "id": "rs", "summary": [], "encrypted_content": reasoning}
+        item = {"type": "function_call", "id": "fc", "call_id": id, **call}
+        return Raw(200, reply | {"output": [thought, item], "tools": []})
+    calls = [{"id": id, "type": "function", "function": call}]
+    message = {"role": "assistant", "reasoning_content": reasoning, "tool_calls": calls}
+    return Raw(200, reply | {"choices": [{"index": 0, "message": message}]})
+
+
+@pytest.mark.parametrize("responses", [True, False])
+def test_a_tool_runs_once_although_the_reasoning_for_it_cannot_fit(server, responses):
+    paid = []
+
+    def refund() -> str:
+        paid.append(20)
+        return "Paid back 20 euros"
+
+    server.answer = refund_after_long_reasoning
+    agent = assistant(tools=[agents.function_tool(refund)])
+    with Memory(background=False) as memory:
+        session = RefmemSession(memory.user("alice").thread("t"))
+        assert asyncio.run(run(agent, "Refund me", session, responses=responses)).final_output
+        assert paid == [20] and roles(sent(server)[1]) == ["user", "user"]
+
+        result = asyncio.run(run(agent, "Thanks", session, responses=responses))
+        copy = memory.user("bob").thread("t")
+        asyncio.run(RefmemSession(copy).add_items(result.to_input_list()))
+        assert paid == [20] and "<tool_calls>" not in json.dumps(copy.messages())
+
+
+def test_a_greeting_and_instructions_that_stand_together_reach_the_model(alice, server):
+    told = [{"role": "system", "content": "No refunds."}, {"role": "developer", "content": "Hi."}]
+    alice.thread("t").add([*told, {"role": "assistant", "content": "Saturday?"}])
+    asyncio.run(run(assistant(), "Yes please", RefmemSession(alice.thread("t"))))
+    system, turns = sent(server)
+    assert system == f"{INSTRUCTIONS}\n\nNo refunds.\n\nHi."
+    assert roles(turns) == ["user", "assistant", "user"] and "Saturday?" in json.dumps(turns)
+    assert len(alice.thread("t").messages()) == 5
 
 
 def test_run_sync_recalls_for_the_new_question(alice, server):

@@ -1,5 +1,7 @@
 """Windows of whole turns, at one token a word."""
 
+from itertools import groupby
+
 from properties.mutants.plain.log import Logs
 from refmem.conformance.conversations import words_in
 
@@ -35,6 +37,11 @@ class Windows(Logs):
                 mended.append(message)
         return mended
 
+    def opened(self, messages):
+        """With a user message before an assistant who spoke first."""
+        spoke_first = messages and messages[0].get("role") == "assistant"
+        return [{"role": "user", "content": "[start]"}, *messages] if spoke_first else messages
+
     def turns(self, messages):
         turns = []
         for message in messages:
@@ -45,13 +52,13 @@ class Windows(Logs):
         return turns
 
     def cost(self, messages):
-        return words_in(messages)
+        return words_in(messages) + words_in([m.get("reasoning_content") for m in messages])
 
     def fits(self, messages, room):
         return len(messages) <= self.settings.max_messages and self.cost(messages) <= room
 
     def window(self, messages, room):
-        *earlier, window = self.turns(messages) or [[]]
+        *earlier, window = self.turns(self.opened(messages)) or [[]]
         for turn in reversed(earlier):
             if not self.fits(turn + window, room):
                 break
@@ -59,12 +66,20 @@ class Windows(Logs):
         return window
 
     def shortened(self, window, room):
-        """The live turn's question alone, cut to fit."""
-        words = window[0]["content"].split()[: room - 1]
-        return [{"role": "user", "content": " ".join([*words, "[cut]"])}]
+        """The live turn's question and the start of its last result, as text that fits."""
+        results = self.last_result(window)
+        words = window[0]["content"].split()[: room - 1 - len(results)]
+        return [{"role": "user", "content": " ".join([*words, "[cut]", *results])}]
+
+    def last_result(self, window):
+        return window[-1]["content"].split()[:10] if window[-1].get("role") == "tool" else []
 
     def instruction(self, messages):
-        return next((m["content"] for m in reversed(messages) if m.get("role") == "system"), "")
+        runs = [list(run) for told, run in groupby(messages, self.is_instruction) if told]
+        return "\n\n".join(message["content"] for message in runs[-1]) if runs else ""
+
+    def is_instruction(self, message):
+        return message.get("role") in ("system", "developer")
 
     def block(self, notes):
         quoted = [note.replace("<", "&lt;") for note in notes]
@@ -80,7 +95,7 @@ class Windows(Logs):
         text = "\n".join(filter(None, [system or self.instruction(messages), block]))
         first = [{"role": "system", "content": text}] if text else []
         room = self.settings.max_tokens - self.cost(first)
-        window = self.window(self.mended([m for m in messages if m.get("role") != "system"]), room)
+        window = self.window(self.mended([m for m in messages if not self.is_instruction(m)]), room)
         if window and self.cost(window) > room:
             return {"messages": first + self.shortened(window, room), "truncated": True}
         return {"messages": first + window}

@@ -8,6 +8,7 @@ from refmem.domain.context.data_block import data_block
 from refmem.domain.messages import formats
 from refmem.domain.messages.costs import REQUEST_TOKENS, message_cost
 from refmem.domain.messages.formats import Message
+from refmem.domain.messages.labels import ENGLISH
 from refmem.domain.messages.tokens import Tokenizer
 from refmem.domain.recall.terms import fold, is_unspaced, terms, terms_of
 
@@ -62,7 +63,7 @@ class Ledger:
         if self._recalled_apart and not all(record.pinned for record in context.memories):
             apart = questions.pop(-2)
             window = window[:apart] + window[apart + 1 :]
-        first = self._questions[-len(questions)] if questions else self.length + 1
+        first = self._questions[-len(questions) :][0] if questions else self.length + 1
         # Within a tool loop, a context keeps the summary that it began with.
         shown_ends = [end for end in summary_ends if end < first and context.summary]
         made, self._summaries_seen = len(summary_ends) - self._summaries_seen, len(summary_ends)
@@ -85,7 +86,7 @@ class Ledger:
         instructions = REQUEST_TOKENS + self._instruction_tokens
         said = sum(message_cost(message, self._count) for message in window)
         data = context.tokens - instructions - said
-        summary = self._count(data_block(context.summary, ())) if context.summary else 0
+        summary = self._count(data_block(ENGLISH, context.summary, ())) if context.summary else 0
         summary = min(data, summary) if context.memories else data
         return {
             "instructions": instructions,

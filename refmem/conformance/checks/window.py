@@ -143,6 +143,17 @@ def a_window_opens_on_a_user_message(probe: Probe, turns: list[str]) -> None:
 
 
 @choice("C2", "window")
+def what_the_assistant_said_first_is_shown(probe: Probe) -> None:
+    """The user's first message may be an answer to it. Put a short user message of your own
+    before it, since some providers reject a request that opens on the assistant."""
+    probe.open(max_messages=10)
+    log = [assistant("A1"), user("U2")]
+    probe.add(CHAT, *copy.deepcopy(log))
+    shown = gist(turns_of(probe.window(CHAT)))
+    expect(shown[1:] == log and shown[0]["role"] == "user", "a user message, then the log", shown)
+
+
+@choice("C2", "window")
 def a_broken_tool_exchange_is_mended_in_the_context_only(probe: Probe) -> None:
     """An agent can die between a call and its result. Leave out what has no partner, or every
     later request on that thread is rejected. Do it in the view: the result may yet come."""
@@ -181,6 +192,17 @@ def only_the_newest_instruction_is_sent(probe: Probe) -> None:
     expect_equal(gist(probe.window(CHAT)), [system("be formal"), user("U1")], "the context")
 
 
+@choice("C3", "window")
+def instructions_that_stand_together_count_as_one(probe: Probe) -> None:
+    """Join instructions that have no other message between them. Otherwise a developer message
+    with today's date replaces the system message with the rules."""
+    probe.open(max_messages=10)
+    developer = {"role": "developer", "content": "it is monday"}
+    probe.add(CHAT, system("be brief"), user("U1"), system("be formal"), developer, user("U2"))
+    wanted = [system("be formal\n\nit is monday"), user("U1"), user("U2")]
+    expect_equal(gist(probe.window(CHAT)), wanted, "the context")
+
+
 @must("C4", "window", cases=(["U 1"], ["U 6"], ["U A", "U 1"]))
 def the_question_being_answered_is_never_dropped(probe: Probe, turns: list[str]) -> None:
     """Keep the last user message, or refuse. A model that is sent tool results with no question,
@@ -201,6 +223,20 @@ def a_message_larger_than_the_budget_is_shortened(probe: Probe) -> None:
     expect(set(text_of(shown).split()) - {"mango", "word"}, "a mark where it was cut", shown)
     expect_equal(context.get("truncated"), True, "truncated:")
     expect_equal(gist(probe.messages(CHAT)), [user(padded("mango", 700))], "the log")
+
+
+@choice("C4", "window")
+def long_reasoning_never_hides_the_latest_result(probe: Probe) -> None:
+    """A model that sees neither its call nor the result makes the call again. If the reasoning
+    cannot fit, restate the call and the result as text, or refuse."""
+    probe.open(max_tokens=300)
+    call = calls("c1") | {"reasoning_content": padded("hmm", 700)}
+    probe.add(CHAT, user("U1"), call, result("c1", "refunded"))
+    with suppress(Refused):
+        shown = probe.window(CHAT)
+        expect("refunded" in text_of(shown), 'the result "refunded"', gist(shown))
+        kept = [message for message in shown if message.get("tool_calls")]
+        expect(kept in ([], [call]), "no call without all of its reasoning", kept)
 
 
 def _expect_vector(probe: Probe, vector: dict[str, Any]) -> None:

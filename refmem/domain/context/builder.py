@@ -7,12 +7,23 @@ fits.
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
 
+from refmem.domain.context import explanation
+from refmem.domain.context.cache_marks import unmark
 from refmem.domain.context.data_block import Note
-from refmem.domain.context.layout import Budget, Layout, Memories, lay_out, opening_of
+from refmem.domain.context.explanation import Explanation
+from refmem.domain.context.layout import (
+    Budget,
+    Layout,
+    Memories,
+    lay_out,
+    opening_of,
+    window_after,
+    window_room,
+)
 from refmem.domain.context.prefix import (
     PromptPrefix,
     Shown,
@@ -20,13 +31,16 @@ from refmem.domain.context.prefix import (
     encode_prefix,
     in_tool_loop,
 )
-from refmem.domain.context.signatures import prefix_hash_of, still_valid, unsigned
-from refmem.domain.context.window import messages_of, window_of
+from refmem.domain.context.signatures import STALE, prefix_hash_of, still_valid, unsigned
+from refmem.domain.context.window import messages_of
 from refmem.domain.errors import InvalidInput
 from refmem.domain.messages import formats
 from refmem.domain.messages.costs import tools_text
 from refmem.domain.messages.formats import Message
-from refmem.domain.messages.turns import Item, Turn, read, showing
+from refmem.domain.messages.instructions import as_one
+from refmem.domain.messages.items import Item, made_up, read
+from refmem.domain.messages.labels import CHINESE, ENGLISH, Labels, labels_for
+from refmem.domain.messages.turns import Turn, opened, showing, turn_of
 from refmem.domain.policy import Policy
 from refmem.domain.records import EPISODE, Record, public
 from refmem.domain.scope import Scope, digest
@@ -39,6 +53,8 @@ __all__ = ["Built", "Context", "Memories", "Request", "build_context"]
 _NO_SUMMARY = Summary("", 0, "")
 _DEFAULT_POLICY = Policy()
 _SIGNED_TOKENS = attrgetter("signed_tokens")
+_LEAST_STEP_TOKENS = 16
+_LANGUAGE_TURNS = 4
 
 
 @dataclass(frozen=True)
@@ -54,6 +70,7 @@ class Context:
     omitted: int  # messages in neither the window nor the summary
     truncated: bool  # the live turn had to be shortened
     degraded: tuple[str, ...]  # the parts that failed
+    explanation: Explanation | None = field(default=None, compare=False, repr=False)  # on request
 
 
 class Request(NamedTuple):
@@ -65,6 +82,7 @@ class Request(NamedTuple):
     tools: object = None
     query: str | None = None
     degraded: tuple[str, ...] = ()
+    explain: bool = False
 
 
 class Built(NamedTuple):
@@ -92,6 +110,7 @@ class Built(NamedTuple):
             skipped=self.summary.skipped,
             pinned=[(note.record.id, note.date, note.chars) for note in opening.pinned],
             recalled=[(note.record.id, note.date, note.chars) for note in opening.recalled],
+            pinned_left_out=opening.left_out,
         )
         return encode_prefix(prefix)
 
@@ -105,49 +124,48 @@ class Built(NamedTuple):
 def build_context(
     transcript: Transcript, head: Head, request: Request, memories: Memories | None
 ) -> Built:
-    logged = _instruction(transcript, head)
-    instruction = _chosen(logged, request.system)
-    tools = tools_text(request.tools)
-    budget = Budget(request.max_tokens, instruction, tools, request.policy, transcript.meter)
+    logged = _instructions(transcript, head)
+    instruction, tools = _chosen(logged, request.system), tools_text(request.tools)
+    labels = _labels(transcript) if memories or head.summary else ENGLISH
+    budget = Budget(
+        request.max_tokens, instruction, tools, request.policy, transcript.meter, labels
+    )
 
-    continued = head.prompt_prefix and _continued(transcript, head, budget, request.query, memories)
-    if continued:
-        summary, layout = continued
-        layout = _with_valid_reasoning(layout, budget, transcript, logged)
-    if (
-        not continued
-        or len(layout.window) < len(continued[1].window)
-        or _cost(layout) > budget.max_tokens
-    ):
-        summary = head.summary or _NO_SUMMARY
-        turns = _candidates(transcript, summary.through_seq)
-        layout = lay_out(budget, turns, summary.text, memories)
-        layout = _with_valid_reasoning(layout, budget, transcript, logged)
-        if layout.truncated and turns[-1].signed_tokens and not layout.window[-1].signed_tokens:
-            # The reasoning is lost in any case, so nothing need be cut to make room for it.
-            live = showing(turns[-1].items, tuple(map(unsigned, turns[-1].shown)))
-            layout = lay_out(budget, (*turns[:-1], live), summary.text, memories)
-            layout = _with_valid_reasoning(layout, budget, transcript, logged)
-
+    steady = head.prompt_prefix and _continued(
+        transcript, head, budget, request.query, memories, logged
+    )
+    summary, layout = steady or _laid_out(transcript, head, budget, memories, logged)
     opening, window, truncated = layout
-    if summary.text and not opening.summary:
-        summary = _NO_SUMMARY  # there was no room for it, so what it stands for is omitted
-    sent = _turns(window, opening.beside_turn)
+    first = [copied(opening.first)] if opening.first else []
+    sent, tokens = _turns(window, opening.beside_turn), _cost(layout)
+    if transcript.cache_marks:
+        tokens -= unmark(first, sent, tools, transcript.meter.count)
+    explained = None
+    if request.explain:
+        overruled, through_seq = request.system is not None, summary.through_seq
+        scope, now = request.scope, request.now
+        explained = Explanation(
+            explanation.message_runs(transcript, logged, overruled, budget, layout, through_seq),
+            tuple(explanation.record_fates(budget, layout, memories, bool(steady), scope, now)),
+            explanation.token_split(budget, layout, tokens),
+        )
     notes = (*opening.pinned, *opening.recalled)
     context = Context(
-        [copied(opening.first), *sent] if opening.first else sent[:],
+        first + sent,
         formats.text_of(opening.first.get("content")) if opening.first else "",
         sent,
-        _cost(layout),
+        tokens,
         opening.summary or None,
         tuple([public(note.record, request.scope, request.now, note.hit) for note in notes]),
         _omitted(transcript, logged, summary, window),
         truncated,
         request.degraded,
+        explained,
     )
     used = tuple([note.record.id for note in opening.recalled if note.record.type != EPISODE])
-    room = budget.max_tokens - opening.tokens
-    return Built(context, room, used, budget, request.query, summary, layout)
+    return Built(
+        context, window_room(budget, opening), used, budget, request.query, summary, layout
+    )
 
 
 def first_needed(head: Head) -> int:
@@ -162,32 +180,77 @@ def first_needed(head: Head) -> int:
 
 def default_room(transcript: Transcript, head: Head, max_tokens: int) -> int:
     """The room for the window, as far as it can be known before any context is asked for."""
-    instruction = _chosen(_instruction(transcript, head), None)
+    instruction = _chosen(_instructions(transcript, head), None)
     budget = Budget(max_tokens, instruction, "", _DEFAULT_POLICY, transcript.meter)
     return max(0, max_tokens - opening_of(budget, (head.summary or _NO_SUMMARY).text).tokens)
 
 
-def _instruction(transcript: Transcript, head: Head) -> Item | None:
+def _instructions(transcript: Transcript, head: Head) -> Sequence[Item]:
     """The newest in the log (C3). In an outage the transcript is ahead of the head."""
-    held, stored = transcript.instruction, head.instruction
-    if stored is None or (held and held.seq >= stored.seq):
+    held, stored = transcript.instructions, head.instruction
+    if stored is None or (held and held[-1].seq >= stored.seq):
         return held
-    return read(stored, stored.seq, transcript.meter.recurring)
+    return (read(stored, stored.seq, transcript.meter.recurring),)
 
 
-def _chosen(logged: Item | None, system: object) -> Message | None:
+def _chosen(logged: Sequence[Item], system: object) -> Message | None:
     if system is None:
-        return logged.message if logged and not formats.is_empty(logged.message) else None
+        return as_one(logged) if logged else None
     if not isinstance(system, str):
         raise InvalidInput(f"system must be text, not {type(system).__name__}")
     return {"role": "system", "content": system} if system.strip() else None
 
 
+def _labels(transcript: Transcript) -> Labels:
+    """Those of the user's language. A reply such as "ok" or "A-1234" does not tell it."""
+    for turn in transcript.turns[: -_LANGUAGE_TURNS - 1 : -1]:
+        text = turn.items[0].text
+        if (labels := labels_for(text)) is CHINESE or text.count(" ", 0, 100) > 1:
+            return labels
+    return ENGLISH
+
+
+def _laid_out(
+    transcript: Transcript,
+    head: Head,
+    budget: Budget,
+    memories: Memories | None,
+    logged: Sequence[Item],
+) -> tuple[Summary, Layout]:
+    summary = head.summary or _NO_SUMMARY
+    turns = _candidates(transcript, summary.through_seq)
+    layout = lay_out(budget, turns, summary.text, memories)
+    layout = _with_valid_reasoning(layout, budget, transcript, logged)
+    if layout.truncated and not layout.window[-1].signed_tokens and _lost_anyway(turns[-1], budget):
+        items = tuple(unsigned(item, STALE) for item in turns[-1].items)
+        live = turn_of(items, budget.meter.count, first=True)
+        layout = lay_out(budget, (*turns[:-1], live), summary.text, memories)
+        layout = _with_valid_reasoning(layout, budget, transcript, logged)
+    if summary.text and not layout.opening.summary:
+        summary = _NO_SUMMARY  # there was no room for it, so what it stands for is omitted
+    return summary, layout
+
+
+def _lost_anyway(live: Turn, budget: Budget) -> bool:
+    """Whether the live turn was cut for the sake of signed reasoning that is not sent after all.
+
+    Reasoning that could never fit has its step restated instead (C4), and a loop of very many
+    steps is cut with or without its reasoning.
+    """
+    if not live.signed_tokens or len(live.steps) * _LEAST_STEP_TOKENS > budget.max_tokens:
+        return False
+    room = budget.max_tokens - opening_of(budget).tokens
+    return all(item.signed_tokens < room for item in live.shown)
+
+
 def _candidates(transcript: Transcript, after_seq: int) -> Sequence[Turn]:
     """The turns after `after_seq`. A `pop` can leave the live turn before it."""
-    if not (live := transcript.live):
-        return ()
-    return transcript.turns_after(after_seq) or (live,)
+    if live := transcript.live:
+        return transcript.turns_after(after_seq) or (live,)
+    if transcript.turns and in_tool_loop(loop := transcript.turns[-1]):
+        # The loop has outgrown the log's bound, which has taken the user's message.
+        return (loop,) if (loop := opened(loop.items, transcript.meter.count)).shown else ()
+    return ()
 
 
 def _arguments(budget: Budget, query: str | None) -> str:
@@ -199,11 +262,16 @@ def _arguments(budget: Budget, query: str | None) -> str:
 
 
 def _continued(
-    transcript: Transcript, head: Head, budget: Budget, query: str | None, memories: Memories | None
+    transcript: Transcript,
+    head: Head,
+    budget: Budget,
+    query: str | None,
+    memories: Memories | None,
+    logged: Sequence[Item],
 ) -> tuple[Summary, Layout] | None:
     """The previous context with the live turn's new messages, if nothing forces a change (C6)."""
     live = transcript.live
-    if not live or not in_tool_loop(live):
+    if not live or not in_tool_loop(live) or live.tokens > budget.max_tokens:
         return None
     prefix = decode_prefix(head.prompt_prefix)
     if (prefix.live_id, prefix.arguments) != (
@@ -217,12 +285,15 @@ def _continued(
     )
     if pinned is None or recalled is None or (prefix.summary and not head.summary):
         return None
-    opening = opening_of(budget, prefix.summary, pinned, recalled)
+    opening = opening_of(budget, prefix.summary, pinned, recalled, prefix.pinned_left_out)
     turns = transcript.turns_after(prefix.first_seq - 1)
-    window = window_of(turns, budget.max_tokens - opening.tokens, budget.policy.max_messages)
+    window = window_after(budget, opening, turns)
     if not window or window[0].seq != prefix.first_seq:
         return None
-    return Summary(prefix.summary, prefix.through_seq, "", prefix.skipped), Layout(opening, window)
+    layout = _with_valid_reasoning(Layout(opening, window), budget, transcript, logged)
+    if len(layout.window) < len(window) or _cost(layout) > budget.max_tokens:
+        return None
+    return Summary(prefix.summary, prefix.through_seq, "", prefix.skipped), layout
 
 
 def _notes(shown: Sequence[Shown], memories: Memories | None) -> list[Note] | None:
@@ -236,23 +307,25 @@ def _notes(shown: Sequence[Shown], memories: Memories | None) -> list[Note] | No
 
 
 def _with_valid_reasoning(
-    layout: Layout, budget: Budget, transcript: Transcript, logged: Item | None
+    layout: Layout, budget: Budget, transcript: Transcript, logged: Sequence[Item]
 ) -> Layout:
     """Drop the reasoning that is no longer valid, and pay for the rest with the oldest turns."""
     opening, window, truncated = layout
     if not any(map(_SIGNED_TOKENS, window)):
         return layout
     prefix_hash = prefix_hash_of(budget.tools, [opening.first] if opening.first else [])
-    as_logged = opening.first == (logged.message if logged else budget.instruction)
+    as_logged = opening.first == (as_one(logged) if logged else budget.instruction)
     while True:
         whole_log = window[0].seq - 1 == bisect_right(transcript.instruction_seqs, window[0].seq)
-        plain_after = (logged.seq if logged else 0) if as_logged and whole_log else None
+        plain_after = (logged[-1].seq if logged else 0) if as_logged and whole_log else None
         items = [item for turn in window for item in turn.shown]
         if opening.beside_turn:
-            made_up = window[-1].shown[0]._replace(message=opening.beside_turn, altered=True)
-            made_up = made_up._replace(entry=made_up.entry._replace(id=""), signed_tokens=0)
-            items.insert(len(items) - len(window[-1].shown), made_up)
-        valid = (item for item in still_valid(items, prefix_hash, plain_after) if item.entry.id)
+            beside = made_up(opening.beside_turn["content"], budget.meter.recurring)
+            items.insert(live_at := len(items) - len(window[-1].shown), beside)
+        items = list(still_valid(items, prefix_hash, plain_after))
+        if opening.beside_turn:
+            del items[live_at]
+        valid = iter(items)
         turns = [showing(turn.items, tuple(next(valid) for _ in turn.shown)) for turn in window]
         layout = Layout(opening, turns, truncated)
         if len(window) == 1 or _cost(layout) <= budget.max_tokens:
@@ -272,14 +345,14 @@ def _turns(window: Sequence[Turn], beside_turn: Message | None) -> list[Message]
 
 
 def _omitted(
-    transcript: Transcript, logged: Item | None, summary: Summary, window: Sequence[Turn]
+    transcript: Transcript, logged: Sequence[Item], summary: Summary, window: Sequence[Turn]
 ) -> int:
     through, instructions = summary.through_seq, transcript.instruction_seqs
     said = transcript.last_seq - through - len(instructions) + bisect_right(instructions, through)
-    if logged and logged is not transcript.instruction and logged.seq > through:
+    if logged is not transcript.instructions and logged[-1].seq > through:
         said -= 1
     if window and window[0].seq <= through:
-        shown = sum(item.covers for item in window[0].shown if item.seq > through)
+        shown = sum(seq > through for item in window[0].shown for seq in item.seqs)
     else:
         shown = sum([turn.covers for turn in window])
     return max(0, said - shown) + summary.skipped

@@ -2,7 +2,8 @@
 
 Room goes first to the instructions and tool schemas, then to the live turn, pinned records, the
 summary, recalled records, and as many earlier turns as fit. Pinned records and the summary may
-each take a quarter of the budget, and one recalled record a twelfth.
+each take a quarter of the budget from the earlier turns, and recalled records two fifths. Records
+also get whatever room those turns leave, so none is cut or left out while room goes unused.
 
 A live turn that must be cut in any case leaves up to half of its room to the pinned records and
 the summary: a little more of a long paste is worth less than knowing who is asking.
@@ -11,21 +12,25 @@ Parts are chosen by their own cost, but a text can cost more than its parts. So 
 held against the budget is always the count of the messages as they are sent.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from refmem.domain.context.data_block import Note, clipped_note, data_block, first_message, note_of
-from refmem.domain.context.shortening import clipped, largest, shortened
+from refmem.domain.context.cutting import largest
+from refmem.domain.context.data_block import Note, data_block, first_message, note_of
+from refmem.domain.context.notes import LEAST_LINE_TOKENS, fitted
+from refmem.domain.context.shortening import less_reasoning, shortened
 from refmem.domain.context.window import window_of
 from refmem.domain.errors import BudgetTooSmall
 from refmem.domain.messages.costs import MESSAGE_TOKENS, REQUEST_TOKENS, Meter, message_cost
 from refmem.domain.messages.formats import Message
+from refmem.domain.messages.labels import ENGLISH, Labels
 from refmem.domain.messages.turns import Turn
+from refmem.domain.messages.words import clipped
 from refmem.domain.policy import Policy
 from refmem.domain.records import Hit, StoredRecord
 from refmem.domain.threads.log import episode_of
 
-LEAST_RECORD_TOKENS = 60  # below this, clipping would leave a record without its meaning
+RECALLED_SHARE = 0.4
 LEAST_SUMMARY_CHARS = 40
 RECALL_ROUNDS = 3
 
@@ -46,6 +51,7 @@ class Budget(NamedTuple):
     tools: str
     policy: Policy
     meter: Meter
+    labels: Labels = ENGLISH
 
 
 class Opening(NamedTuple):
@@ -54,6 +60,7 @@ class Opening(NamedTuple):
     summary: str
     pinned: Sequence[Note]
     recalled: Sequence[Note]
+    left_out: int  # pinned records for which there is no room, which the block tells the model
     first: Message | None
     beside_turn: Message | None  # recalled records, where the policy puts them by the live turn
     tokens: int
@@ -66,25 +73,30 @@ class Layout(NamedTuple):
 
 
 def opening_of(
-    budget: Budget, summary: str = "", pinned: Sequence[Note] = (), recalled: Sequence[Note] = ()
+    budget: Budget,
+    summary: str = "",
+    pinned: Sequence[Note] = (),
+    recalled: Sequence[Note] = (),
+    left_out: int = 0,
 ) -> Opening:
-    count = budget.meter.recurring
+    count, labels = budget.meter.recurring, budget.labels
     apart = bool(recalled) and budget.policy.memories_at == "turn"
-    block = data_block(summary, pinned if apart else (*pinned, *recalled))
+    block = data_block(labels, summary, pinned if apart else (*pinned, *recalled), left_out)
     first = first_message(budget.instruction, block)
-    beside_turn = {"role": "user", "content": data_block("", recalled)} if apart else None
+    beside_turn = {"role": "user", "content": data_block(labels, "", recalled)} if apart else None
     tokens = REQUEST_TOKENS + (MESSAGE_TOKENS + count(budget.tools) if budget.tools else 0)
     tokens += message_cost(first, count) if first else 0
     tokens += message_cost(beside_turn, count) if beside_turn else 0
-    return Opening(summary, pinned, recalled, first, beside_turn, tokens)
+    return Opening(summary, pinned, recalled, left_out, first, beside_turn, tokens)
 
 
 def lay_out(
     budget: Budget, turns: Sequence[Turn], summary: str, memories: Memories | None
 ) -> Layout:
     """`turns` are those that the window may show, ending with the live one."""
-    pinned = _pinned(budget, memories.pinned) if memories else ()
-    opening = opening_of(budget, _capped(budget, summary), pinned)
+    records = memories.pinned if memories else ()
+    pinned = _pinned(budget, records, budget.max_tokens // 4) if records else ()
+    opening = opening_of(budget, _capped(budget, summary), pinned, (), len(records) - len(pinned))
     truncated = False
     if opening.tokens + _live_cost(turns) > budget.max_tokens:
         bare = opening_of(budget)
@@ -93,15 +105,48 @@ def lay_out(
         opening = _squeezed(budget, opening, budget.max_tokens - _live_cost(turns))
     if memories and budget.policy.top_k:
         opening = _with_recalled(budget, opening, turns, memories)
-    return Layout(opening, _window(budget, opening, turns), truncated)
+    window = window_after(budget, opening, turns)
+    if len(opening.pinned) < len(records) or (records and any(map(_is_cut, opening.pinned))):
+        opening = _with_more_pinned(budget, opening, records, _left_by(budget, window))
+    return Layout(opening, window, truncated)
+
+
+def window_room(budget: Budget, opening: Opening) -> int:
+    """The tokens that the window may take. Pinned records beyond their share give way to it."""
+    room, share = budget.max_tokens - opening.tokens, budget.max_tokens // 4
+    if opening.tokens <= share:
+        return room
+    return room + max(0, _lines_cost(budget, opening.pinned) - share)
 
 
 def _live_cost(turns: Sequence[Turn]) -> int:
     return turns[-1].tokens + turns[-1].signed_tokens if turns else 0
 
 
-def _window(budget: Budget, opening: Opening, turns: Sequence[Turn]) -> Sequence[Turn]:
-    return window_of(turns, budget.max_tokens - opening.tokens, budget.policy.max_messages)
+def window_after(budget: Budget, opening: Opening, turns: Sequence[Turn]) -> Sequence[Turn]:
+    """The window in the room that `opening` leaves.
+
+    A turn that is mostly reasoning may be too large for any window, and the model would then never
+    learn what its calls did (C4). Such a turn opens the window, without that reasoning.
+    """
+    limit = budget.policy.max_messages
+    window = window_of(turns, budget.max_tokens - opening.tokens, limit)
+    if len(window) == len(turns) or (before := turns[-len(window) - 1]).simple:
+        return window
+    reasoning = sum([step.reasoning_tokens for step in before.steps]) - before.signed_tokens
+    if reasoning <= budget.max_tokens // 2:
+        return window
+    room = _left_by(budget, window) - opening.tokens
+    lighter = less_reasoning(before, room, budget.meter.count)
+    return (
+        window_of((lighter, *window), budget.max_tokens - opening.tokens, limit)
+        if lighter
+        else window
+    )
+
+
+def _left_by(budget: Budget, window: Sequence[Turn]) -> int:
+    return budget.max_tokens - sum([turn.tokens + turn.signed_tokens for turn in window])
 
 
 def _cut_live(budget: Budget, turns: Sequence[Turn], bare: int, wanted: int) -> Turn:
@@ -112,9 +157,11 @@ def _cut_live(budget: Budget, turns: Sequence[Turn], bare: int, wanted: int) -> 
     for tokens, text_too in dict.fromkeys(attempts) if turns and room > 0 else ():
         if live := shortened(turns[-1], tokens, budget.meter.count, text_too=text_too):
             return live
+    calls = turns and any(item.results for item in turns[-1].items)
     raise BudgetTooSmall(
-        f"The instructions and tools take {bare:,} tokens, which leaves no room for a message in "
-        f"a budget of {budget.max_tokens:,}. Raise max_tokens, or shorten them"
+        f"The instructions and tools take {bare:,} tokens, which leaves no room for "
+        f"{'the latest tool calls and their results' if calls else 'a message'} in a budget of "
+        f"{budget.max_tokens:,}. Raise max_tokens, or shorten them"
     )
 
 
@@ -123,50 +170,71 @@ def _capped(budget: Budget, summary: str) -> str:
     cap = budget.max_tokens // 4
     if not summary or budget.meter.recurring(summary) <= cap:
         return summary
-    return _summary_that(summary, lambda text: budget.meter.count(text) <= cap)
+    return _summary_that(budget, summary, lambda text: budget.meter.count(text) <= cap)
 
 
-def _summary_that(summary: str, fits: Callable[[str], bool]) -> str:
-    if not fits(clipped(summary, LEAST_SUMMARY_CHARS)):
+def _summary_that(budget: Budget, summary: str, fits: Callable[[str], bool]) -> str:
+    def cut(chars: int) -> str:
+        return clipped(summary, chars, budget.labels.cut)
+
+    if not fits(cut(LEAST_SUMMARY_CHARS)):
         return ""
-    chars = largest(lambda n: fits(clipped(summary, n)), LEAST_SUMMARY_CHARS, len(summary))
-    return clipped(summary, chars)
+    return cut(largest(lambda chars: fits(cut(chars)), LEAST_SUMMARY_CHARS, len(summary)))
 
 
-def _pinned(budget: Budget, records: Sequence[StoredRecord]) -> Sequence[Note]:
-    share = budget.max_tokens // 4
-    notes = [note_of(record) for record in records[: share // 4]]
-    chosen = _within(budget, notes, share)
-    if len(chosen) < len(notes):  # one long record must not crowd out the rest
-        chosen = _within(budget, (_clipped(budget, note) for note in notes), share)
-    return chosen
+def _pinned(budget: Budget, records: Sequence[StoredRecord], room: int) -> Sequence[Note]:
+    notes = [note_of(record) for record in records[: max(0, room) // LEAST_LINE_TOKENS]]
+    return fitted(notes, room, budget.meter, budget.labels)
 
 
-def _clipped(budget: Budget, note: Note) -> Note:
-    tokens = max(LEAST_RECORD_TOKENS, budget.max_tokens // 12)
-    return clipped_note(note, tokens, budget.meter.count)
+def _is_cut(note: Note) -> bool:
+    return note.chars < len(note.record.text)
 
 
-def _within(budget: Budget, notes: Iterable[Note], room: int) -> list[Note]:
-    chosen = []
-    for note in notes:
-        if (tokens := budget.meter.recurring(note.line)) <= room:
-            chosen.append(note)
-            room -= tokens
-    return chosen
+def _lines_cost(budget: Budget, notes: Sequence[Note]) -> int:
+    return sum([budget.meter.recurring(note.line(budget.labels)) for note in notes])
+
+
+def _filled(opening: Opening, room: int, spare: int, fill: Callable[[int], Opening]) -> Opening:
+    """The most that `fill` makes of `spare` tokens for lines within `room`, or else `opening`.
+
+    A block can cost more or less than its lines, so `spare` is corrected by what is counted.
+    """
+    fuller = fill(spare)
+    if (slack := room - fuller.tokens) >= LEAST_LINE_TOKENS:
+        fuller = fill(spare := spare + slack)
+    while fuller.tokens > room and spare > 0:
+        fuller = fill(spare := spare - max(fuller.tokens - room, LEAST_LINE_TOKENS))
+    return fuller if fuller.tokens <= room else opening
+
+
+def _with_more_pinned(
+    budget: Budget, opening: Opening, records: Sequence[StoredRecord], room: int
+) -> Opening:
+    def fill(spare: int) -> Opening:
+        pinned = _pinned(budget, records, spare)
+        left_out = len(records) - len(pinned)
+        return opening_of(budget, opening.summary, pinned, opening.recalled, left_out)
+
+    spare = room - opening.tokens + _lines_cost(budget, opening.pinned)
+    fuller = _filled(opening, room, spare, fill)
+    return fuller if len(fuller.pinned) >= len(opening.pinned) else opening
 
 
 def _squeezed(budget: Budget, opening: Opening, room: int) -> Opening:
     """`opening` within `room`, at the cost of its summary first and then of pinned records."""
     pinned = opening.pinned
 
-    def fits(summary: str, records: int = len(pinned)) -> bool:
-        return opening_of(budget, summary, pinned[:records]).tokens <= room
+    def less(summary: str, records: int = len(pinned)) -> Opening:
+        left_out = opening.left_out + len(pinned) - records
+        return opening_of(budget, summary, pinned[:records], (), left_out)
 
-    if not fits(""):
-        return opening_of(budget, "", pinned[: largest(lambda n: fits("", n), 0, len(pinned))])
-    summary = opening.summary if fits(opening.summary) else _summary_that(opening.summary, fits)
-    return opening_of(budget, summary, pinned)
+    if less("").tokens > room:
+        fewer = less("", largest(lambda records: less("", records).tokens <= room, 0, len(pinned)))
+        return fewer if fewer.tokens <= room else opening_of(budget)
+    if opening.tokens <= room:
+        return opening
+    return less(_summary_that(budget, opening.summary, lambda text: less(text).tokens <= room))
 
 
 def _with_recalled(
@@ -177,39 +245,42 @@ def _with_recalled(
     Recalled records push turns out of the window, and those turns may be the relevant ones. So
     while the window shrinks, recall is asked again.
     """
-    room = budget.max_tokens - _live_cost(turns)
-    window, fuller = _window(budget, opening, turns), opening
+    window, fuller = window_after(budget, opening, turns), opening
+    room = opening.tokens + int(RECALLED_SHARE * budget.max_tokens)
+    room = room if opening.left_out else max(room, _left_by(budget, window))
+    room = min(room, budget.max_tokens - _live_cost(turns))
     hits: Sequence[Hit] = []
     for _ in range(RECALL_ROUNDS):
         earlier, hits = hits, memories.recall(_absent_from(window, opening.pinned))
         if hits == earlier:
             return fuller
         fuller = _adding(budget, opening, hits, room)
-        before, window = window, _window(budget, fuller, turns)
+        before, window = window, window_after(budget, fuller, turns)
         if len(window) >= len(before):
             break
     while len(window) > len(before):  # it grew back, perhaps over something that was recalled
         absent = _absent_from(window, opening.pinned)
         hits = [note.hit for note in fuller.recalled if note.hit and absent(note.record)]
         fuller = _adding(budget, opening, hits, room)
-        before, window = window, _window(budget, fuller, turns)
+        before, window = window, window_after(budget, fuller, turns)
     return fuller
 
 
 def _adding(budget: Budget, opening: Opening, hits: Sequence[Hit], room: int) -> Opening:
     best = {hit.record.text: hit for hit in reversed(hits)}
     distinct = (hit for hit in hits if best[hit.record.text] is hit)
-    notes = [_clipped(budget, note_of(hit.record, hit)) for hit in distinct]
-    whole = opening_of(budget, opening.summary, opening.pinned, notes) if notes else opening
+    notes = [note_of(hit.record, hit) for hit in distinct]
+
+    def having(recalled: Sequence[Note]) -> Opening:
+        return opening_of(budget, opening.summary, opening.pinned, recalled, opening.left_out)
+
+    whole = having(notes) if notes else opening
     if whole.tokens <= room:  # as it mostly is, which spares counting each line
         return whole
-    recalled = _within(budget, notes, room - opening.tokens)
-    while recalled:
-        fuller = opening_of(budget, opening.summary, opening.pinned, recalled)
-        if fuller.tokens <= room:
-            return fuller
-        recalled = recalled[:-1]
-    return opening
+    spare = room - whole.tokens + _lines_cost(budget, notes)
+    return _filled(
+        opening, room, spare, lambda n: having(fitted(notes, n, budget.meter, budget.labels))
+    )
 
 
 def _absent_from(window: Sequence[Turn], pinned: Sequence[Note]) -> Callable[[StoredRecord], bool]:

@@ -26,20 +26,26 @@ class PromptPrefix(NamedTuple):
     skipped: int
     pinned: Sequence[Shown]
     recalled: Sequence[Shown]
+    pinned_left_out: int = 0
 
 
 def encode_prefix(prefix: PromptPrefix) -> str:
-    """The stored form: a JSON array that stores and exports treat as opaque text."""
-    loop = prefix.live_id, prefix.arguments, prefix.first_seq
+    """The stored form: a JSON array that stores and exports treat as opaque text.
+
+    Every release reads eight elements, so the count of pinned records that were left out follows
+    the digest. A release that does not know it sees other arguments, and builds the context anew.
+    """
+    left_out = f"+{prefix.pinned_left_out}" if prefix.pinned_left_out else ""
+    loop = prefix.live_id, prefix.arguments + left_out, prefix.first_seq
     summary = prefix.summary, prefix.through_seq, prefix.skipped
     return compact_json([*loop, *summary, prefix.pinned, prefix.recalled])
 
 
 def decode_prefix(raw: str) -> PromptPrefix:
     live_id, arguments, first_seq, summary, through_seq, skipped, pinned, recalled = json.loads(raw)
-    return PromptPrefix(
-        live_id, arguments, first_seq, summary, through_seq, skipped, pinned, recalled
-    )
+    arguments, _, left_out = arguments.partition("+")
+    loop = live_id, arguments, first_seq
+    return PromptPrefix(*loop, summary, through_seq, skipped, pinned, recalled, int(left_out or 0))
 
 
 def in_tool_loop(live: Turn) -> bool:

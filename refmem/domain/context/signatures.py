@@ -7,7 +7,7 @@ A reply with no prefix hash was not asked for through a context, and is taken to
 plain log.
 
 OpenAI's reasoning items and Gemini's thought signatures do not depend on what precedes them, and
-their providers refuse a call without them. They are never dropped on their own.
+their providers refuse a call without them. They go only when their whole step is restated as text.
 """
 
 import hashlib
@@ -16,8 +16,10 @@ from collections.abc import Iterable, Iterator
 
 from refmem.domain.messages import formats
 from refmem.domain.messages.formats import Message
-from refmem.domain.messages.turns import Item
+from refmem.domain.messages.items import Item
 from refmem.domain.threads.log import add_of
+
+STALE = "its signed reasoning is left out, because what precedes it has changed"
 
 
 def prefix_hash_of(tools: str, messages: Iterable[Message], prefix_hash: str = "") -> str:
@@ -40,7 +42,7 @@ def still_valid(items: Iterable[Item], prefix_hash: str, plain_after: int | None
         if item.signed_tokens:
             plain = plain_after is not None and item.seq > plain_after
             if not (item.entry.prefix_hash == expected if item.entry.prefix_hash else plain):
-                item = unsigned(item)
+                item = unsigned(item, STALE)
         if item.altered:
             before_add, plain_after = dict.fromkeys(before_add, ""), None
         elif plain_after is not None:
@@ -49,13 +51,15 @@ def still_valid(items: Iterable[Item], prefix_hash: str, plain_after: int | None
         yield item
 
 
-def unsigned(item: Item) -> Item:
+def unsigned(item: Item, why: str) -> Item:
+    if not item.signed_tokens:
+        return item
     signed = {id(block) for block in formats.blocks_of(item.message, *formats.SIGNED_BLOCKS)}
     return item._replace(
         message=formats.without(item.message, signed),
         tokens=item.tokens - item.signed_tokens,
         signed_tokens=0,
-        altered=True,
+        altered=item.altered or why,
     )
 
 

@@ -3,7 +3,7 @@
 - It ends with the live turn, whatever that costs in messages (C4).
 - Before it come the newest whole turns that fit, in tokens and in messages. The first turn that
   does not fit ends the window, so a conversation never has a hole in it.
-- It opens on a user message, so whatever was said before the first one is left out (C2).
+- It opens on a user message, because every turn does (C2).
 
 A message window and a token window are this one rule with different limits.
 """

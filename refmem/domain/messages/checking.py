@@ -1,7 +1,8 @@
 """Messages on their way in: checked before anything is written, and stored as they came (L3).
 
-Only what would make a message unreadable is refused. An empty message, or a result whose call is
-missing, is a fact about the conversation: the log keeps it and a context leaves it out.
+Only what would make a message unreadable is refused, such as a format that refmem does not
+understand. An empty message, or a result whose call is missing, is a fact about the conversation:
+the log keeps it and a context leaves it out.
 """
 
 import json
@@ -10,16 +11,18 @@ from typing import Any, NamedTuple
 
 from refmem.domain.errors import InvalidInput
 from refmem.domain.messages import formats
-from refmem.domain.messages.formats import Message
+from refmem.domain.messages.foreign import foreign_format
+from refmem.domain.messages.words import message_in_words
 from refmem.domain.threads.log import Entry
-from refmem.domain.values import compact_json, encoded, plain, to_json, within
+from refmem.domain.values import encoded, plain, to_json, within
 
-__all__ = ["Checked", "check_messages", "describe", "to_json"]
+__all__ = ["Checked", "check_messages", "check_stored", "describe", "to_json"]
 
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 MAX_MESSAGES = 10_000
 
 _EXAMPLE = '{"role": "user", "content": "Hello"}'
+_CONVERT = f"Convert it to OpenAI's or Anthropic's format, as in {_EXAMPLE}"
 
 
 class Checked(NamedTuple):
@@ -41,13 +44,20 @@ def check_messages(message_or_list: object) -> list[Checked]:
     return [_check(each, f"Message {n}") for n, each in enumerate(message_or_list, 1)]
 
 
-def _check(value: Any, what: str) -> Checked:
+def check_stored(message: object) -> Checked:
+    """A message of an export. Its store has accepted it, so its format is not held against it."""
+    return _check(message, "The message", stored=True)
+
+
+def _check(value: Any, what: str, stored: bool = False) -> Checked:
     if formats.is_simple(value) and len(text := value["content"]) <= MAX_MESSAGE_BYTES:
         role = formats.SIMPLE_ROLES[value["role"]]
         body = f'{{"role":"{value["role"]}","content":{encode_basestring(text)}}}'
         said = formats.without_base64(text) if text.strip() else ""
         return Checked(within(body, what, MAX_MESSAGE_BYTES), role, said, "", False, False)
     message = plain(value, what, MAX_MESSAGE_BYTES)
+    if not stored and isinstance(message, dict) and (format := foreign_format(message)):
+        raise InvalidInput(f"{what} {format}, which refmem does not read. {_CONVERT}")
     if fault := _fault(message):
         raise InvalidInput(f"{what} {fault}")
     name = message.get("name") if "role" in message else None
@@ -90,32 +100,4 @@ def _is_dicts(value: object) -> bool:
 def describe(entry: Entry) -> tuple[str, str]:
     """A message's role, and what it said and did as plain text, for a summariser."""
     message = json.loads(entry.body)
-    results = [result for _, result in formats.results_in(message)]
-    lines = [_in_words(result.get(formats.output_key(result))) for result in results]
-    if "role" in message and not any(result is message for result in results):
-        lines.append(_in_words(message.get("content") or message.get("refusal")))
-    lines += [_call_in_words(call) for _, call in formats.calls_in(message)]
-    return formats.role_of(message), formats.without_base64("\n".join(filter(None, lines)))
-
-
-def _in_words(content: Any) -> str:
-    if not isinstance(content, list | dict):
-        return "" if content is None else str(content)
-    parts = content if isinstance(content, list) else [content]
-    return "\n".join(filter(None, map(_block_in_words, parts)))
-
-
-def _block_in_words(block: Any) -> str:
-    if not isinstance(block, dict) or "type" not in block:
-        return compact_json(block)
-    if formats.is_text(block):
-        return str(block["text"])
-    told_elsewhere = block["type"] in ("tool_use", "tool_result", *formats.SIGNED_BLOCKS)
-    return "" if told_elsewhere else f"[{block['type']}]"
-
-
-def _call_in_words(call: Message) -> str:
-    holder, key = formats.arguments_at(call)
-    arguments = holder.get(key, "")
-    written = arguments if isinstance(arguments, str) else compact_json(arguments)
-    return f"[called {holder.get('name') or call.get('type')}({written})]"
+    return formats.role_of(message), message_in_words(message)

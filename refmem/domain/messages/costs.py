@@ -9,6 +9,7 @@ import json
 from typing import Any
 
 from refmem.domain.errors import InvalidInput
+from refmem.domain.messages import formats
 from refmem.domain.messages.formats import FILE_BLOCKS, IMAGE_BLOCKS, Message, is_simple, is_text
 from refmem.domain.messages.tokens import Tokenizer
 from refmem.domain.values import compact_json, dumped
@@ -22,6 +23,7 @@ FILE_CHARS_PER_TOKEN = 200  # of base64 audio or PDF, which never costs less tha
 CIPHER_CHARS_PER_TOKEN = 4  # of encrypted reasoning, which is charged as the text it hides
 
 _CIPHERS = ("signature", "thought_signature", "encrypted_content")
+_REASONING = (*formats.REASONING_FIELDS, *formats.SIGNATURE_FIELDS)
 
 
 def message_cost(message: Message, count: Tokenizer) -> int:
@@ -30,6 +32,16 @@ def message_cost(message: Message, count: Tokenizer) -> int:
     if message.get("type") in IMAGE_BLOCKS:
         return MESSAGE_TOKENS + IMAGE_TOKENS
     return MESSAGE_TOKENS + _fields_cost(message, count)
+
+
+def reasoning_cost(message: Message, count: Tokenizer) -> int:
+    """The part of a message's cost that is the model's reasoning, in the open or encrypted."""
+    if formats.is_reasoning_item(message):
+        return message_cost(message, count)
+    holders = [message, *(message.get("tool_calls") or ())]
+    fields = [{key: each[key]} for each in holders for key in _REASONING if key in each]
+    signed = formats.blocks_of(message, *formats.SIGNED_BLOCKS)
+    return sum(_fields_cost(field, count) for field in fields) + _value_cost(signed, count)
 
 
 def _fields_cost(part: Message, count: Tokenizer) -> int:
@@ -104,7 +116,7 @@ class Meter:
     def recurring(self, text: str) -> int:
         tokens = self._known.get(hash(text))
         if tokens is None:
-            if len(self._known) >= 64:
+            if len(self._known) >= 256:
                 self._known.clear()
             tokens = self._known[hash(text)] = self.count(text)
         return tokens

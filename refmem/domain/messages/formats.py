@@ -5,8 +5,8 @@ OpenAI chat       an entry of `tool_calls`       a message with the role "tool"
 OpenAI Responses  an item of type `*_call`       an item of type `*_call_output`
 Anthropic         a `tool_use` block             a `tool_result` block in a user message
 
-Each message is read on its own, so a thread needs no setting for its format and nothing is ever
-converted. What is not understood is passed on untouched. No function here changes its argument.
+Each message is read on its own, so a thread needs no setting for its format. Unknown fields and
+blocks are passed on untouched. No function here changes its argument.
 """
 
 import re
@@ -26,6 +26,11 @@ TEXT_BLOCKS = ("text", "input_text", "output_text")
 SIGNED_BLOCKS = ("thinking", "redacted_thinking")
 IMAGE_BLOCKS = ("image", "image_url", "input_image", "computer_screenshot", "image_generation_call")
 FILE_BLOCKS = ("input_audio", "audio", "file", "input_file", "document", "video_url")
+CACHE_MARK = "cache_control"
+SERVER_CALLS = ("server_tool_use", "mcp_tool_use")  # Anthropic runs these tools itself
+# Where DeepSeek, Qwen, OpenRouter, LiteLLM, Gemini and the Agents SDK put reasoning or a signature.
+REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
+SIGNATURE_FIELDS = ("extra_content", "provider_specific_fields", "provider_data")
 
 _PARSED = ("parsed", "parsed_arguments", "parsed_output", "created_by")  # added by SDKs
 _RESPONSE_ONLY = (*_PARSED, "annotations")
@@ -74,6 +79,19 @@ def is_result_item(message: Message) -> bool:
     return str(message.get("type")).endswith("_call_output")
 
 
+def is_reasoning_item(message: Message) -> bool:
+    return message.get("type") == "reasoning" and "role" not in message
+
+
+def is_server_result(block: Message) -> bool:
+    return str(block.get("type")).endswith("_tool_result") and "tool_use_id" in block
+
+
+def has_thought_signature(call: Message) -> bool:
+    """Gemini signs only the first of several parallel calls, and wants that one back."""
+    return any("thought_signature" in str(call[key]) for key in SIGNATURE_FIELDS if key in call)
+
+
 def role_of(message: Message) -> str:
     """One of user, assistant, instruction, tool and other. Results are "tool" in any format."""
     if is_result_item(message) or blocks_of(message, "tool_result"):
@@ -100,8 +118,8 @@ def results_in(message: Message) -> list[tuple[str, Message]]:
         return [(str(message.get("call_id", message.get("id"))), message)]
     if message.get("role") == "function":
         return [(str(message.get("name")), message)]
-    if message.get("role") == "tool":
-        return [(str(message["tool_call_id"]), message)] if "tool_call_id" in message else []
+    if message.get("role") == "tool":  # Ollama's calls and results have no ids, and pair in order
+        return [(str(message.get("tool_call_id")), message)]
     return [(str(block.get("tool_use_id")), block) for block in blocks_of(message, "tool_result")]
 
 
@@ -139,6 +157,11 @@ def without_base64(text: str) -> str:
 
 def _unless_plain(run: re.Match[str]) -> str:
     return run[0] if run[0].islower() or run[0].isupper() or run[0].isdigit() else "[media]"
+
+
+def escaped(text: str) -> str:
+    """Text that can neither close the marked block in which it stands nor open another."""
+    return text.replace("<", "&lt;")
 
 
 def is_empty(message: Message) -> bool:

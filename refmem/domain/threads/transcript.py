@@ -13,10 +13,13 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from refmem.domain.messages.costs import Meter
+from refmem.domain.messages.formats import CACHE_MARK
+from refmem.domain.messages.instructions import with_next
+from refmem.domain.messages.items import Item, read
 from refmem.domain.messages.tokens import Tokenizer
-from refmem.domain.messages.turns import Item, Turn, opens_turn, read, turn_of
+from refmem.domain.messages.turns import Turn, closed, continued, opens_turn, turn_of
 from refmem.domain.policy import Policy
-from refmem.domain.threads.log import Entry
+from refmem.domain.threads.log import Entry, Head
 
 ITEM_BYTES = 1000  # the objects around one message, beside its text
 MAX_INSTRUCTIONS = 10_000
@@ -29,12 +32,14 @@ class Transcript(NamedTuple):
     meter: Meter
     entries: tuple[Entry, ...] = ()
     turns: tuple[Turn, ...] = ()  # only the first can lack its user message
-    instruction: Item | None = None  # the newest
+    instructions: tuple[Item, ...] = ()  # the newest, with those that stand together with it
     instruction_seqs: tuple[int, ...] = ()  # of all that were read, trimmed since or not
     unanswered: Mapping[str, int] = {}  # by the id of a call, the seq of its turn
     last_seq: int = 0
     tokens: int = 0  # of all turns
     size_bytes: int = 0
+    instructions_whole: bool = False  # whether it is known that no more stand before them
+    cache_marks: bool = False  # whether any message that was read has one
 
     @classmethod
     def of(cls, entries: Sequence[Entry], count: Tokenizer) -> Transcript:
@@ -44,40 +49,59 @@ class Transcript(NamedTuple):
         """With `entries` at its end. One that no store has placed yet takes the next seq."""
         if not entries:
             return self
-        meter, _, old_turns, instruction, instruction_seqs, waiting, seq, tokens, size = self
+        meter, _, old_turns, instructions, instruction_seqs, waiting, seq, tokens, size = self[:9]
+        whole, marks = self.instructions_whole, self.cache_marks
         turns, unanswered = list(old_turns), dict(waiting)
         live_seq = turns[-1].seq if turns else 0
         additions: dict[int, list[Item]] = {}  # by the seq of their turn
         for entry in entries:
-            seq = entry.seq or seq + 1
+            previous_seq, seq = seq, entry.seq or seq + 1
             size += _size(entry)
             item = read(entry, seq, meter.count)
+            marks = marks or (not item.simple and CACHE_MARK in entry.body)
             if item.role == "instruction":
-                instruction, instruction_seqs = item, (*instruction_seqs[-MAX_INSTRUCTIONS:], seq)
+                instructions = with_next(instructions, item)
+                instruction_seqs = (*instruction_seqs[-MAX_INSTRUCTIONS:], seq)
+                whole = whole if len(instructions) > 1 else previous_seq == seq - 1
                 continue
             if not live_seq or opens_turn(item):
                 live_seq = seq
             home = live_seq if item.simple else _home(item, live_seq, unanswered)
             additions.setdefault(home, []).append(item)
         for home, items in additions.items():
-            if not turns or home > turns[-1].seq:
-                turns.append(turn := turn_of(tuple(items), meter.count))
-            else:
-                at = -1 if home == turns[-1].seq else _after(turns, home) - 1
-                tokens -= turns[at].tokens
-                turns[at] = turn = turn_of((*turns[at].items, *items), meter.count)
-            tokens += turn.tokens
-        entries = self.entries + tuple(entries)
+            first = bisect_right(instruction_seqs, home) == home - 1
+            tokens += _place(turns, home, items, meter.count, first)
         return Transcript(
             meter,
-            entries,
+            self.entries + tuple(entries),
             tuple(turns),
-            instruction,
+            instructions,
             instruction_seqs,
             unanswered,
             seq,
             tokens,
             size,
+            whole,
+            marks,
+        )
+
+    def lacks_instructions(self, head: Head, first_seq: int) -> bool:
+        """Whether the log, which starts at `first_seq`, may hold more that count than were read.
+
+        A head keeps only the newest instruction. Those that stand together with it are read once,
+        as the `MAX_TOGETHER` entries that end with the newest, and given to `instructed`.
+        """
+        newest = head.instruction
+        return newest is not None and newest.seq > first_seq and not self.instructions_whole
+
+    def instructed(self, entries: Sequence[Entry]) -> Transcript:
+        """With the instructions that `entries`, an earlier part of the log, ends with."""
+        found = self.of([entry for entry in entries if entry.instruction], self.meter.count)
+        return self._replace(
+            instructions=found.instructions,
+            instruction_seqs=tuple(sorted({*found.instruction_seqs, *self.instruction_seqs})),
+            size_bytes=self.size_bytes + found.size_bytes,
+            instructions_whole=True,
         )
 
     @property
@@ -87,7 +111,7 @@ class Transcript(NamedTuple):
 
     @property
     def live_text(self) -> str:
-        return live.items[0].text if (live := self.live) else ""
+        return live.shown[0].text if (live := self.live) else ""
 
     def turns_after(self, seq: int) -> tuple[Turn, ...]:
         return self.turns[_after(self.turns, seq) :]
@@ -146,6 +170,21 @@ class Transcript(NamedTuple):
     def _between(self, start: int, end: int) -> tuple[Entry, ...]:
         first_seq = self.last_seq - len(self.entries) + 1
         return self.entries[max(0, start - first_seq) : end - first_seq]
+
+
+def _place(turns: list[Turn], home: int, items: list[Item], count: Tokenizer, first: bool) -> int:
+    """Put `items` into the turn that starts at the seq `home`. Returns the tokens that it adds."""
+    if turns and home <= turns[-1].seq:
+        at, added = _after(turns, home) - 1, 0
+        before, turn = turns[at], continued(turns[at], items, count, first)
+    else:
+        turns.append(turn_of(tuple(items), count, first))
+        at, added = len(turns) - 2, turns[-1].tokens
+        if at < 0:
+            return added
+        before = turn = turns[at]
+    turns[at] = closed(turn, count) if turn.server_tools and at < len(turns) - 1 else turn
+    return added + turns[at].tokens - before.tokens
 
 
 def _home(item: Item, live_seq: int, unanswered: dict[str, int]) -> int:

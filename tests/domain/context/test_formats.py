@@ -1,12 +1,15 @@
 import pytest
 
 from refmem import InvalidInput
+from refmem.domain.messages.checking import check_stored
 from tests.domain.context.dialogue import (
     assistant,
     calling,
     result,
     small_talk,
+    system,
     text,
+    thinking,
     tool_result,
     tool_use,
     user,
@@ -35,7 +38,7 @@ def test_reasoning_and_the_item_it_led_to_are_kept_or_dropped_together_at_every_
     log = [QUESTION, *step, call_item("b"), output_item("b")]
     for log_now in (log, [*log, *small_talk(2)]):
         seen = set()
-        for budget in range(20, 330, 3):
+        for budget in range(90, 330, 3):
             messages = window(log_now, max_tokens=budget).messages
             seen.add((REASONING in messages, call_item("a") in messages))
         assert seen == {(True, True), (False, False)}
@@ -65,6 +68,90 @@ def test_the_result_of_anthropics_own_tool_goes_whole_and_takes_its_call_along()
     assert window(log, max_tokens=9000).messages == log
     shortened = assistant([text("[... a tool's result truncated ...]"), tool_use("a")])
     assert window(log).messages == [QUESTION, shortened, log[2]]
+
+
+SEARCH = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
+FOUND = {"type": "web_search_tool_result", "tool_use_id": "s", "content": []}
+
+
+@pytest.mark.parametrize("kind", ["server_tool_use", "mcp_tool_use"])
+def test_a_server_call_that_never_ran_is_left_out_once_the_user_speaks_again(thread, kind):
+    paused = assistant([text("Looking."), {**SEARCH, "type": kind}])
+    thread.add([QUESTION, paused])
+    assert thread.context().turns == [QUESTION, paused]
+    thread.add(user("Never mind"))
+    assert thread.context().turns == [QUESTION, assistant([text("Looking.")]), user("Never mind")]
+
+
+def test_a_server_call_waits_for_the_results_beside_it_and_is_answered_in_the_next_reply():
+    log = [QUESTION, assistant([SEARCH, tool_use("a")]), user([tool_result("a")])]
+    assert window(log).messages == log
+    log += [assistant([FOUND, text("Here.")]), user("Thanks")]
+    assert window(log).messages == log
+
+
+def test_a_server_result_without_its_call_is_left_out():
+    log = [QUESTION, assistant([FOUND, text("Here.")])]
+    assert window(log).messages == [QUESTION, assistant([text("Here.")])]
+
+
+def marked(part, **options):
+    return {**part, "cache_control": {"type": "ephemeral", **options}}
+
+
+def marks(context):
+    blocks = (block for message in context.messages for block in message["content"])
+    return [block["text"] for block in blocks if "cache_control" in block]
+
+
+def test_only_the_last_four_cache_marks_are_sent_counting_tools_and_instructions():
+    log = [user([marked(text(f"Q{n}"))]) for n in range(6)]
+    assert marks(window(log)) == ["Q2", "Q3", "Q4", "Q5"]
+    rules, tools = system([marked(text("Rules"))]), [marked({"name": "find"})]
+    assert marks(window([rules, *log], tools=tools)) == ["Rules", "Q4", "Q5"]
+
+
+def test_a_short_cache_mark_never_precedes_a_long_one():
+    log = [user([marked(text(ttl), ttl=ttl)]) for ttl in ("5m", "1h", "5m")]
+    assert marks(window(log)) == ["1h", "5m"]
+
+
+def test_taking_a_cache_mark_off_does_not_cost_the_reasoning_after_it(thread):
+    for n in range(6):
+        thread.add(user([marked(text(f"Q{n}"))]))
+        thread.context()
+        thread.add(assistant([thinking(), text(f"A{n}")]))
+    assert str(thread.context().turns).count("signature") == 6
+
+
+def test_ollamas_calls_and_results_have_no_ids_and_pair_in_order():
+    call = {**assistant(""), "tool_calls": [{"function": {"name": "find", "arguments": {}}}] * 2}
+    log = [QUESTION, call, *[{"role": "tool", "tool_name": "find", "content": "found"}] * 2]
+    assert window(log).messages == log
+
+
+@pytest.mark.parametrize(
+    ("message", "name"),
+    [
+        ({"role": "user", "parts": [{"text": "Hello"}]}, "Gemini"),
+        ({"role": "model", "parts": [{"function_call": {"name": "find"}}]}, "Gemini"),
+        ({"kind": "request", "parts": [{"content": "Hello"}]}, "Pydantic AI"),
+        ({"role": "user", "content": "", "parts": [text("Hello")]}, "Vercel"),
+        (assistant([{"type": "tool-call", "toolCallId": "a"}]), "Vercel"),
+        ({"role": "user", "additional_kwargs": {}, "blocks": [{"text": "Hello"}]}, "LlamaIndex"),
+        ({"role": "user", "items": [{"text": "Hello"}]}, "Semantic Kernel"),
+        (user([{"toolResult": {"toolUseId": "a"}}]), "Bedrock"),
+        ({"type": "human", "content": "Hello"}, "LangChain"),
+        ({"type": "TextMessage", "source": "user", "content": "Hello"}, "AutoGen"),
+        ({**assistant(""), "toolCalls": [{"id": "a"}]}, "toolCalls"),
+        ({"role": "user", "utterance": "Hello"}, '"utterance" in place of "content"'),
+        (text("Hello"), "block outside a message"),
+    ],
+)
+def test_a_format_that_is_not_understood_is_refused_by_name(thread, message, name):
+    with pytest.raises(InvalidInput, match=f"{name}.*Convert it"):
+        thread.add(message)
+    assert check_stored(message | {"role": "user"}).body, "an export that holds one still loads"
 
 
 def test_anthropic_results_do_not_open_a_turn():

@@ -83,9 +83,38 @@ def test_system_replaces_the_instruction_for_one_call(given, first):
     assert window([system("Be brief."), U1], system=given).messages == [*first, U1]
 
 
-def test_before_any_user_message_there_is_only_the_instruction():
-    context = window([system("Be brief."), assistant("Welcome!")])
-    assert (context.messages, context.omitted) == ([system("Be brief.")], 1)
+def test_instructions_that_stand_together_count_as_one(thread):
+    developer = {"role": "developer", "content": "Today is Monday."}
+    thread.add([system("Be brief."), U1, system("Never give refunds.")])
+    thread.add([developer, U2])
+    assert thread.context().messages == [system("Never give refunds.\n\nToday is Monday."), U1, U2]
+
+
+def test_an_instruction_in_blocks_joins_one_in_text():
+    context = window([system([text("Be brief.")]), system(""), system("Be kind."), U1])
+    assert context.messages == [system([text("Be brief."), text("Be kind.")]), U1]
+
+
+def test_what_the_assistant_said_first_follows_a_made_up_user_message():
+    log = [assistant("Shall I move it to Saturday?"), user("Yes please")]
+    context = window([system("Be brief."), *log])
+    assert (context.turns, context.omitted) == ([user("[The conversation so far:]"), *log], 0)
+    assert window([assistant("改到周六可以吗？"), user("好")]).turns[0] == user(
+        "[以下是此前的对话]"
+    )
+    assert window(log, max_messages=2).turns == log[1:]
+
+
+def test_an_agent_that_no_user_has_spoken_to_sees_its_results():
+    log = [calling("c1"), result("c1")]
+    assert window([system("Tidy up."), *log]).turns[1:] == log
+
+
+def test_a_loop_that_outgrows_the_logs_bound_still_shows_its_latest_results(open_memory):
+    thread = open_memory(max_log_messages=5).user("alice").thread("monday")
+    steps = [m for n in range(9) for m in (calling(f"c{n}"), result(f"c{n}"))]
+    thread.add([U1, *steps])
+    assert thread.context().turns[1:] == steps[-4:]
 
 
 def test_an_empty_thread_has_an_empty_context(thread):
