@@ -86,6 +86,59 @@ def test_a_slow_embedder_stops_neither_the_loop_nor_a_cancellation():
     asyncio.run(main())
 
 
+def test_recalls_that_wait_for_a_slow_embedder_do_not_hold_up_the_store():
+    entered, may_return = threading.Semaphore(0), threading.Event()
+
+    class Slow:
+        name = "slow"
+
+        def embed(self, texts):
+            entered.release()
+            assert may_return.wait(PATIENCE_SECONDS)
+            return [[1.0]] * len(texts)
+
+    async def main():
+        async with refmem.AsyncMemory(embedder=Slow(), background=False) as memory:
+            await memory.user("alice").remember("Likes tea")
+            recalls = [asyncio.create_task(memory.user("alice").recall(f"{n}")) for n in range(50)]
+            for _ in range(12):
+                assert await asyncio.to_thread(entered.acquire, timeout=PATIENCE_SECONDS)
+            assert (await memory.user("bob").thread("chat").add(user("Hello"))).seq == 1
+            assert not any(recall.done() for recall in recalls)
+            may_return.set()
+            await asyncio.gather(*recalls)
+
+    asyncio.run(main())
+
+
+def test_the_loop_goes_on_while_a_users_records_are_being_searched(store):
+    """The filter of a search runs inside it, so a policy can hold a search up at will."""
+    entered, may_return = threading.Event(), threading.Event()
+
+    class Waiting(dict):
+        def get(self, *arguments):
+            if threading.current_thread() is not threading.main_thread() and not entered.is_set():
+                entered.set()
+                assert may_return.wait(PATIENCE_SECONDS)
+            return super().get(*arguments)
+
+    async def main():
+        policy = refmem.Policy(retention=Waiting(other=60))
+        async with refmem.AsyncMemory(store, policy=policy, background=False) as memory:
+            alice = memory.user("alice")
+            await alice.thread("monday").add(user("I like mangoes."))
+            await alice.thread("tuesday").add(user("Any mangoes?"))
+            calls = asyncio.gather(alice.thread("tuesday").context(), alice.recall("mango"))
+            assert await asyncio.to_thread(entered.wait, PATIENCE_SECONDS)
+            assert (await alice.thread("monday").add(assistant("Noted."))).seq == 2
+            assert not calls.done()
+            may_return.set()
+            context, recalled = await calls
+            assert "I like mangoes." in set(texts(context.memories)) & set(texts(recalled))
+
+    asyncio.run(main())
+
+
 def test_one_async_memory_serves_one_event_loop_after_another(store):
     memory = refmem.AsyncMemory(store)
     chat = memory.user("alice").thread("chat")

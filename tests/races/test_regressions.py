@@ -7,6 +7,7 @@ instead: `store.before("commit_records", action)` runs the other party's move at
 import inspect
 import json
 import re
+import weakref
 from contextlib import ExitStack, suppress
 
 import pytest
@@ -488,6 +489,50 @@ def test_a_tool_loop_is_steady_when_another_thread_brings_old_news_of_a_clear(
     chat.add([TOOL_CALL, {"role": "tool", "tool_call_id": "c", "content": "On its way."}])
     ann.remember("Is a VIP", pinned=True)
     assert chat.context().messages[: len(before)] == before
+
+
+def test_a_tool_loop_is_steady_when_its_call_overlaps_a_context_and_a_summary(store, process):
+    memory, _, chat = process(max_messages=1, long_term=False)
+    chat.add(user("My order is 12345."))
+    chat.add(user("Where is it?"))
+    chat.context()
+    chat.add(assistant("One moment."))
+    before = []
+    store.before("append", lambda: before.extend(chat.context().messages), memory.flush)
+    chat.add([TOOL_CALL, {"role": "tool", "tool_call_id": "c", "content": "On its way."}])
+    assert chat.context().messages[:2] == before == [user("Where is it?"), assistant("One moment.")]
+
+
+def test_a_tool_loop_is_steady_when_an_add_to_another_thread_learns_of_a_pop(process):
+    (_, ann, chat), (_, elsewhere, _) = process(), process()
+    ann.thread("other").add([user("Hello."), assistant("A reply to take back.")])
+    elsewhere.thread("other").pop()
+    chat.add(user("Where is my order?"))
+    before = chat.context().messages
+    ann.thread("other").add(user("Anyone there?"))
+    chat.add([TOOL_CALL, {"role": "tool", "tool_call_id": "c", "content": "On its way."}])
+    ann.remember("Is a VIP", pinned=True)
+    assert chat.context().messages[: len(before)] == before
+    assert elsewhere.thread("chat").context().messages[: len(before)] == before
+
+
+def test_a_tool_loop_is_steady_when_another_process_adds_the_call(process):
+    (_, ann, chat), (_, _, elsewhere) = process(), process()
+    chat.add(user("Where is my order?"))
+    before = chat.context().messages
+    elsewhere.add([TOOL_CALL, {"role": "tool", "tool_call_id": "c", "content": "On its way."}])
+    ann.remember("Is a VIP", pinned=True)
+    assert chat.context().messages[: len(before)] == before
+
+
+def test_a_process_that_learns_of_an_erasure_lets_go_of_an_unanswered_context(process):
+    (_, ann, chat), (_, eraser, _) = process(), process()
+    chat.add(user("Where is my order?"))
+    context = weakref.ref(chat.context())
+    eraser.erase()
+    assert context() is not None
+    ann.get("any record")
+    assert context() is None
 
 
 # Outages

@@ -108,3 +108,17 @@ def test_any_file_name_is_only_a_name(tmp_path):
         memory.user("alice").thread("chat").add(user("Hello"))
     with refmem.Memory(str(path)) as memory:
         assert contents(memory.user("alice").thread("chat").messages()) == ["Hello"]
+
+
+def test_a_file_without_the_column_for_a_trimmed_instruction_still_restores_one(tmp_path):
+    path, policy = tmp_path / "memory.db", refmem.Policy(max_log_messages=2, long_term=False)
+    with refmem.Memory(path, policy=policy) as memory:
+        said = [{"role": "system", "content": "rule A"}, user("One"), user("Two"), user("Three")]
+        memory.user("alice").thread("chat").add(said)
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("ALTER TABLE threads DROP COLUMN trimmed_instruction")
+    with refmem.Memory(path, policy=policy) as memory:
+        chat = memory.user("alice").thread("chat")
+        chat.add({"role": "system", "content": "rule B"})
+        chat.pop()
+        assert chat.context().system == "rule A"
