@@ -85,6 +85,49 @@ def test_neither_the_order_of_arrival_nor_repetition_matters(said, data):
     assert knowledge(records_of(shuffled)) == knowledge(records_of(said))
 
 
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["", "Priya", "Tom"]), st.sets(st.sampled_from("abc"), min_size=1)
+        ),
+        min_size=1,
+        max_size=6,
+    ),
+    st.data(),
+)
+def test_all_values_in_each_speakers_last_message_are_active_in_any_order(messages, data):
+    said = [
+        (Fact(f"{speaker} likes {value}", "likes"), Source(f"e{n}", n, n, "a", n), speaker)
+        for n, (speaker, values) in enumerate(messages)
+        for value in sorted(values)
+    ]
+    records = RecordSet()
+    for fact, source, speaker in said:
+        apply(records, merge(records, fact, source, speaker=speaker)[1])
+    active = {each.text for each in records.facts.values() if each.status == "active"}
+    assert active >= {f"{who} likes {v}" for who, values in dict(messages).items() for v in values}
+
+    shuffled = RecordSet()
+    for fact, source, speaker in data.draw(st.permutations(said)):
+        apply(shuffled, merge(shuffled, fact, source, speaker=speaker)[1])
+    assert {each.text for each in shuffled.facts.values() if each.status == "active"} == active
+
+
+def test_a_fact_stored_without_a_speaker_is_superseded_by_whoever_said_it():
+    catalog = Catalog()
+    episode = StoredRecord("e1", 1, EPISODE, "I live in Oslo", 1, "a", 1, "user", "Priya")
+    old, _ = merge(RecordSet(), Fact("Lives in Oslo", "city"), Source("e1", 1, 1, "a", 1))
+    catalog.update([episode, old])
+
+    def superseded_by(speaker):
+        fact = Fact(f"{speaker} lives in Lima", "city")
+        records = catalog.find(related_to(fact, speaker)).records
+        _, changed = merge(records, fact, Source("e2", 2, 2, "a", 2), speaker=speaker)
+        return [each.id for each in changed if each.status == "superseded"]
+
+    assert (superseded_by("Priya"), superseded_by("Tom")) == ([old.id], [])
+
+
 @given(statements(), st.floats(0, CONFIDENT, exclude_max=True))
 def test_a_guess_is_never_pinned_and_supersedes_no_plain_statement(said, confidence):
     records = records_of(said)

@@ -353,7 +353,7 @@ ENGLISH = Grammar(
     ),
     hedged_after=r"[,. (]+(?:i (?:think|believe|guess)|maybe|probably)(?! [a-z])",
     standing=_STANDING,
-    correction=r"\b(?:sorry|actually|i meant?|no|wait|oops|correction|now|instead)\b",
+    correction=r"\b(?:sorry|actually|i meant?|no|wait|oops|correction|now|just|instead)\b",
     answer_opening=(
         r"(?:(?:sure|yes|yeah|yep|yup|ok|okay|oh|um+|well|of course|hi|hello|sorry|it is|me|this is"
         r"|that would be|i think|maybe|probably|just|usually|i am(?: in| at)?|in|at|to)"

@@ -29,10 +29,15 @@ class Said(NamedTuple):
         )
         return " ".join(each.strip() for each in sentences if re.search(asks, each))
 
+    @property
+    def name(self) -> str:
+        """The speaker as facts name them. Some frameworks call every speaker "user"."""
+        name = clipped(one_line(self.speaker), _NAME_CHARS)
+        return "" if name.casefold() == "user" else name
+
     def attributed(self, fact: Fact) -> Fact:
         """The fact as its speaker's (M2): "The user is vegan" becomes "Priya is vegan"."""
-        name = clipped(one_line(self.speaker), _NAME_CHARS)
-        if name.casefold() in ("", "user"):
+        if not (name := self.name):
             return fact
         text = re.sub(r"(?i)\b(?:the |^)user\b|用户", lambda _: name, fact.text, count=1)
         is_named = text != fact.text or text.startswith(name)

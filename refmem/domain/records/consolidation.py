@@ -2,8 +2,9 @@
 
 - The same fact twice is one record. Its text never changes, so "close to" never forms a chain.
 - Each statement is a source of its record and counts once, so a job may safely run twice.
-- Of the records that share a key, the plain statement said last is the active one. That depends
-  only on the records, so the order in which they arrived does not matter.
+- Of one speaker's records that share a key, the plain statement said last is active, together with
+  any value that was stated in the same message. That depends only on the records, so the order in
+  which they arrived does not matter.
 """
 
 import json
@@ -19,15 +20,20 @@ MAX_IMPORTANCE = 2.0
 MAX_SOURCES = 256
 
 
-def related_to(fact: Fact) -> RecordQuery:
+def related_to(fact: Fact, speaker: str = "") -> RecordQuery:
     """All that `merge` reads."""
     ids = [id for id in (fact.same_as, fact.replaces) if id]
     keys = [key for key in (fact.key, fact.replaces) if key]
-    return RecordQuery(ids, [fact.text], keys, same_key=True)
+    return RecordQuery(ids, [fact.text], keys, same_key=True, turns=bool(speaker))
 
 
 def merge(
-    records: RecordSet, fact: Fact, source: Source, utc_offset: int = 0, id: str | None = None
+    records: RecordSet,
+    fact: Fact,
+    source: Source,
+    utc_offset: int = 0,
+    id: str | None = None,
+    speaker: str = "",
 ) -> tuple[StoredRecord, list[StoredRecord]]:
     """The record that holds `fact`, and every record that changes because it was said."""
     contradicted = records.facts.get(fact.replaces or "")
@@ -37,7 +43,7 @@ def merge(
 
     known = _same(records, fact)
     if known is None:
-        record = _new(fact, source, utc_offset, id)
+        record = _new(fact, source, utc_offset, id)._replace(speaker=speaker)
     elif any(earlier.id == source.id for earlier in known.sources) or (
         fact.confidence < CONFIDENT <= known.confidence
     ):
@@ -45,25 +51,35 @@ def merge(
     else:
         record = _restated(known, fact, source)
 
-    same_key = {other.id: other for other in records.keyed(record.namespace, record.key)}
+    keyed = records.keyed(record.namespace, record.key)
+    same_key = {other.id: _with_speaker(records, other, speaker) for other in keyed}
     if contradicted and contradicted.key is None:
         same_key[contradicted.id] = contradicted._replace(key=fact.key)
     same_key[record.id] = record
-    settled = settle(same_key.values(), may_revive=record.id)
+    settled = settle(same_key.values(), stated_in=source.id)
     changed = [each for each in settled if each != records.by_id.get(each.id)]
     return next(each for each in settled if each.id == record.id), changed
 
 
-def settle(same_key: Iterable[StoredRecord], may_revive: str | None = None) -> list[StoredRecord]:
-    """Records of one key, with all but the latest superseded.
+def settle(same_key: Iterable[StoredRecord], stated_in: str | None = None) -> list[StoredRecord]:
+    """Records of one key, with each superseded that a later one replaces.
 
-    With `may_revive`, no other record returns from history: forgetting a new address must not
-    bring back the old one.
+    With the id of a source, only the records that were `stated_in` it may return from history:
+    forgetting a new address must not bring back the old one.
     """
-    *older, latest = sorted(same_key, key=_standing)
-    if may_revive in (None, latest.id):
-        latest = latest._replace(status="active")
-    return [*(each._replace(status="superseded") for each in older), latest]
+    settled: list[StoredRecord] = []
+    for record in sorted(same_key, key=_standing, reverse=True):
+        if any(_replaces(later, record) for later in reversed(settled)):
+            record = record._replace(status="superseded")
+        elif stated_in is None or any(each.id == stated_in for each in record.sources):
+            record = record._replace(status="active")
+        settled.append(record)
+    return settled[::-1]
+
+
+def concerns(record: StoredRecord, speaker: str) -> bool:
+    """Whether the fact is that speaker's. A fact from `remember` holds for every speaker."""
+    return record.speaker == speaker or _is_remembered(record)
 
 
 def reinforce(records: RecordSet, ids: Sequence[str], timestamp: int) -> list[StoredRecord]:
@@ -84,6 +100,23 @@ def with_sources(record: StoredRecord, sources: Iterable[Source]) -> StoredRecor
         thread=ordered[0].thread,
         seq=ordered[0].seq,
     )
+
+
+def _replaces(later: StoredRecord, earlier: StoredRecord) -> bool:
+    together = not {each.id for each in later.sources}.isdisjoint(s.id for s in earlier.sources)
+    return not together and (concerns(earlier, later.speaker) or _is_remembered(later))
+
+
+def _is_remembered(record: StoredRecord) -> bool:
+    return any(source.thread is None for source in record.sources)
+
+
+def _with_speaker(records: RecordSet, fact: StoredRecord, speaker: str) -> StoredRecord:
+    """Earlier releases stored no speaker with a fact. The fact's episodes show whose it is."""
+    if fact.speaker or not speaker:
+        return fact
+    said_by = {episode.speaker for episode in records.episodes_behind([fact])}
+    return fact._replace(speaker=speaker) if said_by == {speaker} else fact
 
 
 def _same(records: RecordSet, fact: Fact) -> StoredRecord | None:

@@ -1,9 +1,12 @@
 """Some or all of one user's records, arranged for the questions that the rules ask of them."""
 
+import re
 from bisect import bisect_left, insort
 from collections.abc import Iterable
 
 from refmem.domain.records import EPISODE, StoredRecord
+
+_CODE_SIGN = r"[0-9]|[a-z][A-Z]|[A-Z]{2}[a-z]"  # a digit, or capitals where no word has them
 
 _Place = tuple[int, int, str]  # timestamp, seq, id: a seq alone starts again when a thread expires
 _Group = tuple[str, str | None]
@@ -114,7 +117,10 @@ class RecordSet:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.casefold().split()).rstrip(".!。！ ")
+    """Case means nothing in a word, but aBc9 and AbC9 are different codes."""
+    text = " ".join(text.split()).rstrip(".!。！ ")
+    words = re.split(r"([!-~]+)", text) if re.search(_CODE_SIGN, text) else [text]
+    return "".join(word if re.search(_CODE_SIGN, word) else word.casefold() for word in words)
 
 
 def _join(groups: dict[_Group, list[str]], fact: StoredRecord) -> None:

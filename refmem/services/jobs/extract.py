@@ -12,7 +12,7 @@ from refmem.domain.jobs import Job
 from refmem.domain.policy import Policy
 from refmem.domain.recall.candidates import Search
 from refmem.domain.records import EPISODE, Fact, Filter, Source, StoredRecord, newest_first
-from refmem.domain.records.consolidation import merge, reinforce, related_to
+from refmem.domain.records.consolidation import concerns, merge, reinforce, related_to
 from refmem.domain.records.query import Found, RecordQuery
 from refmem.domain.records.record_set import RecordSet, wording
 from refmem.domain.scope import Scope
@@ -47,9 +47,9 @@ class Extract:
 
         # The rules go first, so that what they find does not wait for a model that is down.
         ruled = [facts_by_rule(said, policy.fact_patterns) for _, said in heard]
-        for (episode, _), facts in zip(heard, ruled, strict=True):
+        for (episode, said), facts in zip(heard, ruled, strict=True):
             for fact in facts:
-                await self._learn(store, scope, fact, episode)
+                await self._learn(store, scope, fact, episode, said.name)
         named = policy.extraction_llm
         llm = self.llm if named is None else None if named == "rules" else self.named_llm(named)
         if llm:
@@ -85,12 +85,12 @@ class Extract:
                 continue
             for fact in facts:
                 if fact.key is None or all(fact.key != each.key for each in known):
-                    await self._learn(store, scope, fact, episode)
+                    await self._learn(store, scope, fact, episode, said.name)
         if malformed:
             raise malformed
 
     async def _ask(self, store: Session, scope: Scope, llm: Llm, said: Said) -> list[Fact]:
-        """Show the model the nearest facts too, so that it can say "the same" or "no longer"."""
+        """Show the model the speaker's nearest facts, so that it can say "same" or "no longer"."""
         policy, only = self.policy(scope), Filter(self.clock.now(), namespace="default")
         search = Search(said.text, only, policy, 3 * _NEIGHBOURS, lambda r: r.type != EPISODE)
         # A contradiction often shares no word with what it contradicts, so fill up with the newest.
@@ -98,21 +98,24 @@ class Extract:
         result = await self.searcher.search(scope, await store.read(ReadRecords(scope)), query)
         near = [hit.record for hit in result.best(_NEIGHBOURS)]
         newest = sorted(result.found.records.facts.values(), key=newest_first)
-        neighbours = list({each.id: each for each in near + newest}.values())[: 2 * _NEIGHBOURS]
+        own = {each.id: each for each in near + newest if concerns(each, said.name)}
+        neighbours = list(own.values())[: 2 * _NEIGHBOURS]
         request = extraction_request(said, neighbours, policy.extraction_prompt)
         return parse_extraction(await llm.complete(request, EXTRACTION_SCHEMA), said, neighbours)
 
-    async def _learn(self, store: Session, scope: Scope, fact: Fact, episode: StoredRecord) -> None:
+    async def _learn(
+        self, store: Session, scope: Scope, fact: Fact, episode: StoredRecord, speaker: str
+    ) -> None:
         def plan(found: Found) -> Edit:
             # The episode is read again, since it has a new timestamp if it was erased and added
             # anew.
             if not (held := found.records.by_id.get(episode.id)):
                 self.report("extraction_abandoned")  # It was deleted meanwhile (E3, E4).
                 return Edit()
-            _, changed = merge(found.records, fact, _source(held), held.utc_offset)
+            _, changed = merge(found.records, fact, _source(held), held.utc_offset, speaker=speaker)
             return self.jobs.with_indexing(scope, Edit(changed))
 
-        query = related_to(fact)
+        query = related_to(fact, speaker)
         await store.write(EditRecords(scope, query._replace(ids=[*query.ids, episode.id]), plan))
 
 
@@ -139,9 +142,10 @@ def _heard(records: RecordSet, ids: Sequence[str]) -> list[tuple[StoredRecord, S
         if episode.role == "user":
             before = records.before(episode)
             asked = before.text if before and before.role == "assistant" else ""
-            heard.append(
-                (episode, Said(episode.text, episode.created_at, episode.utc_offset, asked))
+            said = Said(
+                episode.text, episode.created_at, episode.utc_offset, asked, episode.speaker
             )
+            heard.append((episode, said))
     return heard
 
 

@@ -21,9 +21,9 @@ class Customer:
         self.user = self.memory.user("alice")
         self.thread = self.user.thread("chat")
 
-    def says(self, text, at=None):
+    def says(self, text, at=None, **fields):
         self.clock.advance(1)
-        self.thread.add({"role": "user", "content": text}, at=at)
+        self.thread.add({"role": "user", "content": text, **fields}, at=at)
         self.memory.flush()
 
     def hears(self, text):
