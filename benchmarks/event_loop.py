@@ -52,9 +52,7 @@ async def stalls(name: str, store: str, records: int) -> None:
         for nth in ("first", "second"):
             await thread.add({"role": "user", "content": next(texts.questions)})
             took, stall = await longest_stall(thread.context())
-            print(
-                f"{name}, {nth} context: {took * 1e3:,.0f} ms, stall {stall * 1e3:.0f} ms"
-            )
+            print(f"{name}, {nth} context: {took * 1e3:,.0f} ms, stall {stall * 1e3:.0f} ms")
 
 
 async def beside_a_slow_embedder() -> None:

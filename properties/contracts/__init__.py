@@ -2,7 +2,7 @@
 
 The simulator trusts that every adapter behaves as the fakes do, and these tests are the grounds.
 Subclass a contract under a name that starts with `Test` and give it the fixture that it names.
-The adapter may block or suspend: all of a test's calls run on one event loop.
+The adapter may block or suspend. If it suspends, all of a test's calls run on one event loop.
 """
 
 import pytest

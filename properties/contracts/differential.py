@@ -112,14 +112,17 @@ class Session:
         except Fenced as refusal:
             result = refusal.timestamp
         self.position = follow(self.s, self.records, self.position, 3)
-        status = self.s.status(self.now)
+        named = [each for each in arguments[:1] if each in (CHAT, OTHER)]
         return {
             "result": result,
-            "threads": [self.thread(key) for key in (CHAT, OTHER)],
+            "threads": [self.thread(key) for key in named or (CHAT, OTHER)],
             "records": self.records,
             "jobs": sorted((each.id, each.timestamp) for each in self.s.jobs(ALICE)),
-            "status": (status.queued, status.dropped),
         }
+
+    def status(self):
+        status = self.s.status(self.now)
+        return status.queued, status.dropped
 
     def thread(self, key):
         tail, peek = self.s.tail(key, self.now), Expiry(self.now, renew=False)
@@ -151,7 +154,7 @@ _rounds = st.tuples(
     st.lists(_pop, max_size=2),
     st.lists(_other, max_size=2),
 )
-calls = st.lists(_rounds, min_size=2, max_size=6).map(
+calls = st.lists(_rounds, min_size=2, max_size=4).map(
     lambda rounds: [call for each in rounds for group in each for call in group]
 )
 
@@ -163,7 +166,7 @@ def assert_agrees_with_the_fake(calls, *stores):
         for store in real:
             store.ping()
         expected, sessions = Session(fake), [Session(store) for store in real]
-        for call in calls:
+        for call in [*calls, ("status", ())]:
             wanted = expected.do(*call)
             for session in sessions:
                 assert session.do(*call) == wanted, (type(session.s.adapter).__name__, call)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pytest
 
+from refmem.api.drivers import step
 from refmem.domain.jobs import Job
 from refmem.domain.policy import Policy
 from refmem.domain.records import EPISODE, StoredRecord
@@ -50,6 +51,10 @@ class Driven:
     def __init__(self, adapter, loop):
         self.adapter, self.loop = adapter, loop
 
+    def run(self, call):
+        blocking = getattr(self.adapter, "blocking", False)
+        return step(call) if blocking else self.loop.run_until_complete(call)
+
     def __getattr__(self, name):
         member = getattr(self.adapter, name)
         if not callable(member):
@@ -57,7 +62,7 @@ class Driven:
 
         def call(*args, **keywords):
             result = member(*args, **keywords)
-            return self.loop.run_until_complete(result) if inspect.isawaitable(result) else result
+            return self.run(result) if inspect.isawaitable(result) else result
 
         return call
 
@@ -84,7 +89,7 @@ class DrivenStore(Driven):
 
     def ask(self, query, epoch=None):
         epoch = self.epoch if epoch is None else epoch
-        return self.loop.run_until_complete(self.adapter.read(query, epoch))
+        return self.run(self.adapter.read(query, epoch))
 
     def read(self, key, *arguments, **named):
         return self.ask(ReadLog(*key, *arguments, **named))
@@ -135,7 +140,7 @@ class DrivenStore(Driven):
         return self.write(Enqueue(job.scope, job), self.token())
 
     def finish(self, job, epoch=None):
-        return self.loop.run_until_complete(self.adapter.finish(job, self._in(epoch).epoch))
+        return self.run(self.adapter.finish(job, self._in(epoch).epoch))
 
     def _in(self, epoch):
         return self.token() if epoch is None else WriteToken(TIMESTAMP, epoch)

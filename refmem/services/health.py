@@ -93,6 +93,7 @@ class Health:
                 else:
                     self.report("closed_unconfirmed")
                     break
+        self.cache.clear()
         await self.server.close()
         if self.embeddings.index:
             await self.embeddings.index.close()

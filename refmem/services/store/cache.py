@@ -66,6 +66,9 @@ class Cache:
     def evict_user(self, scope: Scope, sparing: Kind | None = None) -> None:
         self.evict(*(slot.key for slot in self.slots_of(scope) if slot.key[1] != sparing))
 
+    def clear(self) -> None:
+        self.evict(*list(self._slots))
+
     def _resize(self, slot: Slot[Any], size_bytes: int) -> None:
         self.size_bytes += size_bytes - slot.size_bytes
         slot.size_bytes = size_bytes
