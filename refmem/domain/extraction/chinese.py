@@ -118,7 +118,7 @@ _LANGUAGE = Topic(
     question="(?:习惯|希望|想)用(?:什么|哪种)语言",
     opening="我的首选语言是",
     frames=(
-        Frame(f"(?:{_PLEASE}|{_ME}(?:想|希望你?)|{_I}{_HABIT})使?用{_TONGUE}{_TALK}"),
+        Frame(f"(?:(?<!也){_PLEASE}|{_ME}(?:想|希望你?)|{_I}{_HABIT})使?用{_TONGUE}{_TALK}"),
         Frame(f"(?:^请?|(?:{_STANDING})[都请]*)用{_TONGUE}回答{_WHOLE}"),
         Frame(f"(?:{_PLEASE}[跟和]我|(?:{_STANDING})[都请]*)[说讲用]{_TONGUE}{_WHOLE}"),
         Frame(f"{_ME}{_ADVERBS}(?:习惯[说讲用]|只(?:会[说讲]?|看得懂|懂)){_TONGUE}{_WHOLE}"),

@@ -7,11 +7,11 @@ several, so each value has a key of its own, and only a statement about that val
 import re
 
 from refmem.domain.extraction.spelling import compiled, folded
+from refmem.domain.extraction.wording import MEATLESS
 from refmem.domain.extraction.words import FUNCTION, NOT_ALLERGENS
 
 _AND = r",? (?:and|or|&|as well as) (?:also )?(?:to )?|, |[、和跟与]|以?及|还有"
 
-MEATLESS = "vegan|vegetarian|pesc[ae]tarian|纯素食?|素食?"  # a person follows only one of these
 DIET = rf"{MEATLESS}|halal|kosher|keto|(?:gluten|dairy)[ -]free|清真"
 
 _FOOD = (
@@ -75,12 +75,3 @@ def diet(said: str) -> str:
 def condition(said: str) -> str:
     spelt = (name for name, ways in _CONDITIONS.items() if compiled(ways).fullmatch(folded(said)))
     return next(spelt, folded(said))
-
-
-def key(kind: str, value: str) -> str:
-    """The key of one constraint: "allergy:peanut", whether the user said peanut or peanuts."""
-    if kind == "diet" and compiled(MEATLESS).fullmatch(value):
-        return kind
-    if kind == "allergy":
-        value = re.sub("(?<=[^su])s$|(?<=o)es$", "", re.sub("ies$", "y", value))
-    return f"{kind}:{value}"

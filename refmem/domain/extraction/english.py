@@ -49,6 +49,9 @@ _GREETING = r"\b(?:hi|hello|hey|hiya|morning|afternoon|evening|good day)(?: ther
 _PRESENT = r"(?=(?:dr\. )?(?:[^\s,.!?]+ ){1,2}(?<! is )(?:here|speaking|calling|writing|again)\b)"
 # "This is Max" may introduce a dog or a friend, and then the message goes on about them.
 _NOBODY_ELSE = rf"(?!.{{0,100}}\b(?:s?he|him|his|her|(?:my|our) (?:\S+ ){{0,3}}(?:{_KIN}))\b)"
+_ABOUT_ME = r"(?=[^,.!?]*[.!]?$|.{0,100}\b(?:i|my|me)\b)"
+# "I am Marek" and "I am Svetlana Ivanova", but not "I am Treasurer" or "I am Class Rep".
+_NO_TITLE = r"(?=\w+a |\w+(?<!er|or|nt|ss)(?<!man)(?:$|[,.!]| and))"
 _NAME = Topic(
     triggers=("name", "call", "go by", "i am", "this is", "it is", " here", "speaking"),
     question=r"your (?:full |first )?name|call you\?|whom? (?:am i \w+ing|is calling|do i have)",
@@ -67,8 +70,10 @@ _NAME = Topic(
             names.alone,
         ),
         Frame(rf"\bi am (?:now |actually )?{REST}", names.well_known),
-        Frame(rf"(?:^|{_GREETING}|meet you[,.!] )i am {REST}", names.alone),
-        Frame(rf"{_GREETING}(?:(?:this|it) is |{_PRESENT}){_NOBODY_ELSE}{REST}", names.alone),
+        Frame(rf"(?:{_GREETING}|meet you[,.!] )i am {REST}", names.alone),
+        Frame(rf"^i am {_NO_TITLE}{REST}", names.alone),
+        Frame(rf"{_GREETING}(?:this|it) is {_ABOUT_ME}{_NOBODY_ELSE}{REST}", names.alone),
+        Frame(rf"{_GREETING}(?:this is {_NOBODY_ELSE})?{_PRESENT}{REST}", names.alone),
         Frame(rf"(?:^|[.!?] )(?:this is {_NOBODY_ELSE})?{_PRESENT}{REST}", names.well_known),
     ),
 )
@@ -181,7 +186,10 @@ _PAYMENT = Topic(
 )
 
 # "Please reply in French", "I only speak Thai", "my preferred language is Dutch"
-_TONGUE = rf"(?P<value>{LANGUAGE}){_WHOLE}"
+_TONGUE = (  # "in French as well" and "in French for this one" are for this once
+    rf"(?P<value>{LANGUAGE})(?= ?(?:$|[^a-z0-9 '-]|- )"
+    rf"| (?:and|but|so|because|if|please|thanks|only|instead|{_STANDING})\b)"
+)
 _TALK = r"(?:reply|respond|speak|talk|chat|continue|communicate|(?:answer|write to|contact)(?= me))"
 _TALK_IN = rf"{_TALK}(?: (?:to |with )?me)? (?:only )?(?:in |(?<=speak )(?<!you speak ))"
 _MY_LANGUAGE = r"my (?:preferred language|language(?: preference)?)"

@@ -35,6 +35,9 @@ _ANNOUNCEMENT = (
     r"|forwarded|role[ -]?play|pretend|act as|in character|(?:voice|perspective) of"
     rf"|(?:here is|here's) (?:\S+ ){{1,3}}{_TEXT})"
     r"|\b(?:of|about|at|to|from|read) this(?= ?[.:?])"
+    r"|\bthis (?:customer|reviewer|person|guest|buyer|legit|fake|genuine|spam|rude|polite)\b"
+    r"|\b(?:the tone|(?:how|what) \w+ (?:i|we|you) (?:reply|respond|answer))\b"
+    "|这[个位](?:客户|顾客|客人|买家|人)|(?:怎么|如何)回[复答]"
     rf"|{_EDIT_ZH}|(?:以下|下面)[是的这]|如下|扮演|假装|转发|粘贴|口吻"
 )
 # A colon leads to someone else's "I", unless it only ends an aside such as "One more thing:".

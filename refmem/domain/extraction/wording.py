@@ -7,11 +7,10 @@ key also has words under which keyword recall finds it.
 
 import re
 
-from refmem.domain.extraction import constraints
-
 KEYS = ("name", "surname", "membership_tier", "address", "payment_method", "language")
 CONSTRAINTS = ("allergy", "diet", "avoids", "condition")
 PINNED_KEYS = tuple(key for key in KEYS if key != "address")  # who the user is (M3)
+MEATLESS = "vegan|vegetarian|pesc[ae]tarian|纯素食?|素食?"  # a person follows only one of these
 
 ASKED_AS = {
     "name": "name called 名字 姓名 叫 称呼",
@@ -62,9 +61,11 @@ def ended(kind: str, chinese: bool) -> str:
 
 def key_for(kind: str, value: str) -> str | None:
     """The key under which a newer statement replaces this one. An order has none."""
-    if kind in CONSTRAINTS:
-        return constraints.key(kind, value)
-    return kind if kind in KEYS else None
+    if kind in KEYS or (kind == "diet" and re.fullmatch(MEATLESS, value)):
+        return kind
+    if kind == "allergy":  # "allergy:peanut", whether the user said peanut or peanuts
+        value = re.sub("(?<=[^su])s$|(?<=o)es$", "", re.sub("ies$", "y", value))
+    return f"{kind}:{value}" if kind in CONSTRAINTS else None
 
 
 def key_of(text: str) -> str | None:

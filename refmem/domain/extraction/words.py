@@ -36,7 +36,7 @@ NOT_NAMES = (
     " platinum diamond premium elite vip prime plus pro basic regular calling speaking writing"
     " live living speak pay prefer cancel refund check skip stop wait hold hang hmm um uh idk dunno"
     " forget tell give let problem question issue error service team sent best everyone anyone"
-    " someone batman spam yup"
+    " someone batman spam yup latina grandma"
     " aries taurus gemini cancer virgo libra scorpio sagittarius capricorn aquarius pisces"
 )
 # Any of these makes a row of capitals a title rather than a name: Acting Captain, Squad Leader.
@@ -44,6 +44,7 @@ ROLES = (
     "acting|chief|head|senior|lead|vice|deputy|captain|commander|lieutenant|sergeant|general|doctor"
     "|nurse|manager|director|president|officer|leader|owner|founder|engineer|developer|designer"
     "|analyst|chef|pilot|player|assistant|agent|mate|member|teacher|coach|supervisor|secretary"
+    "|chair"
 )
 # Enough to know "hi im sarah" from "hi im stuck". A capital, or "my name is", needs no list.
 GIVEN_NAMES = (
@@ -121,7 +122,7 @@ NOT_NAMES_ZH = (
     "|保安|警察|客服|师傅|服务|同事|朋友|老[板师公婆婆爸妈]|秘密|怎|如何|等|一[下声]|马上"
     "|周[末一二三四五六日]|方便|高[兴手中管一二三级]|白[痴领天羊]|金[牛融]|常[客旅]|顾客|房[东客]"
     "|游客|路[痴过人]|文[盲科]|[小老][白孩人年学区的用客顾会]|阿姨"
-    "|[一-鿿]{1,2}[人员师户族迷党粉者]$|[一-鿿]?学生|左撇|安[卓全]"
+    "|[一-鿿]{1,2}[人员师户族迷党粉者长]$|[一-鿿]?学生|左撇|安[卓全]"
 )
 REGIONS = (
     "北京|上海|天津|重庆|广州|深圳|杭州|南京|苏州|成都|武汉|西安|长沙|郑州|青岛|济南|沈阳|大连|厦门"
