@@ -1,6 +1,6 @@
 """The fresh process of `benchmarks.recall_speed`: URL, the key of the records, and a question.
 
-It prints the seconds that a raw read takes, and those of the first and second recall. Both clients
+It prints the seconds that a raw read takes, and those of the first recall. Both clients
 have connected before the clock starts.
 """
 
@@ -27,8 +27,8 @@ def main(url: str, key: str, question: str) -> None:
         user = memory.user("fresh")
         user.threads()
         raw = seconds_for(lambda: [json.loads(each) for each in client.hgetall(key).values()])
-        first, second = (seconds_for(lambda: user.recall(question)) for _ in range(2))
-    print(json.dumps([raw, first, second]))
+        first = seconds_for(lambda: user.recall(question))
+    print(json.dumps([raw, first]))
 
 
 if __name__ == "__main__":

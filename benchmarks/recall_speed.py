@@ -145,9 +145,8 @@ def fresh_processes(url: str, texts: Texts, rounds: int) -> None:
         command = [sys.executable, "-m", "benchmarks.recall_fresh", url, str(key)]
         done = subprocess.run([*command, next(texts.questions)], capture_output=True, check=True)
         timings.append(json.loads(done.stdout))
-    raw, first, second = map(list, zip(*timings, strict=True))
+    raw, first = map(list, zip(*timings, strict=True))
     report("first recall in a process / HGETALL and JSON decoding", first, raw, "5")
-    report("second recall, which builds the index / the same", second, raw, "")
 
 
 def memory_bound(url: str, texts: Texts) -> None:

@@ -67,10 +67,10 @@ _DETAILS = {
     "order number": (
         (
             ("58213", "A-77120"),
-            ("My order is {}.", "It's about #{}, which never arrived."),
+            ("My order is {}.", "It's about order #{}, which never arrived."),
             "Any news of my order?",
         ),
-        (("58213", "A77120"), ("我的订单号是{}。", "{}这单还没到。"), "我的订单有消息了吗？"),
+        (("58213", "A77120"), ("我的订单号是{}。", "{}这个订单还没到。"), "我的订单有消息了吗？"),
     ),
     "address": (
         (
@@ -83,18 +83,18 @@ _DETAILS = {
     "remark, asked in its words": (
         (
             ("jasmine", "bergamot"),
-            ("I'm allergic to {}.", "I have an allergy to {}."),
+            ("{} sets off my allergy.", "My allergy flares with {}."),
             "Which blend is safe with my allergy?",
         ),
-        (("茉莉", "桂花"), ("我对{}过敏。", "{}会让我过敏。"), "哪种茶不会让我过敏？"),
+        (("茉莉", "桂花"), ("一碰{}我就过敏。", "{}会让我过敏。"), "哪种茶不会让我过敏？"),
     ),
     "remark, asked in others": (
         (
             ("jasmine", "bergamot"),
-            ("I'm allergic to {}.", "I get a rash from {}."),
+            ("{} makes me sneeze.", "I get a rash from {}."),
             "Which blend should I avoid?",
         ),
-        (("茉莉", "桂花"), ("我对{}过敏。", "{}会让我起疹子。"), "哪种茶我要避开？"),
+        (("茉莉", "桂花"), ("一碰{}我就过敏。", "{}会让我起疹子。"), "哪种茶我要避开？"),
     ),
 }
 KINDS = tuple(_DETAILS)

@@ -9,6 +9,7 @@ from typing import Any
 
 from refmem.api.drivers import SystemRuntime
 from refmem.domain.errors import ConfigError, MalformedReply, RefmemError, Unavailable
+from refmem.domain.replies import text_in
 
 
 class _Own:
@@ -48,6 +49,7 @@ class OwnLlm(_Own):
             reply = await self._call(self._llm.complete, messages, schema)
         else:
             reply = await self._call(self._llm, messages)
+        reply = text_in(reply) if isinstance(reply, list) else reply
         if not isinstance(reply, str):
             raise MalformedReply(f"the model returned {type(reply).__name__}, not text")
         return reply

@@ -35,7 +35,7 @@ class StoredRecord(NamedTuple):
     thread: str | None = None
     seq: int | None = None  # an episode's is set by the store, as it places the message
     role: str = ""  # of an episode: "user" or "assistant"
-    speaker: str = ""  # of an episode: the message's `name`
+    speaker: str = ""  # the `name` of the message that an episode or a fact came from
     utc_offset: int = 0  # the speaker's, in seconds: "yesterday" depends on it
     status: Status = "active"
     namespace: str = "default"
