@@ -167,11 +167,7 @@ def test_a_pop_or_a_clear_leaves_what_would_be_known_had_it_never_been_said(said
 def test_forgetting_takes_a_fact_with_its_episodes_and_nothing_else(said, data):
     records = records_of(said)
     fact = data.draw(st.sampled_from(list(records.facts.values())))
-    alike = [
-        source.id
-        for each, source in said
-        if (each.namespace, plain(each.text)) == (fact.namespace, plain(fact.text))
-    ]
+    alike = [source.id for each, source in said if plain(each.text) == plain(fact.text)]
     assert forgotten(records, fact) == sorted([fact.id, *alike])
 
 
@@ -227,7 +223,8 @@ def test_each_rule_decides_from_its_query_as_it_would_from_all_records(said, fac
     fact = fact._replace(same_as=data.draw(known), replaces=data.draw(known))
     alike(related_to(fact), lambda records: merge(records, fact, Source("new", 2, 99)))
     record = data.draw(st.sampled_from(list(everything.by_id.values())))
-    alike(RecordQuery([record.id], turns=True), lambda records: forgotten(records, record))
+    query = RecordQuery([record.id], turns=True, repeats_of=record.id)
+    alike(query, lambda records: forgotten(records, record))
     job = Job("j", "sweep", Scope("t", "u"), data.draw(st.integers(1, 8)), 0, "a")
     query = RecordQuery(thread="a", same_key=True)
     alike(query, lambda records: [sorted(part) for part in cascaded(records, job)[:2]])

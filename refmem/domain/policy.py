@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from refmem.domain.errors import ConfigError
-from refmem.domain.secrets import NAMES, Redact, is_redact
+from refmem.domain.secrets import Redact, is_redact
+from refmem.domain.secrets.kinds import NAMES
 
 DAY_SECONDS = 86_400.0
 MIB = 1024 * 1024

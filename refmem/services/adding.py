@@ -17,6 +17,7 @@ from refmem.domain.threads.log import ADD_DIGITS, CONTENT_DIGITS, Entry, episode
 from refmem.ports import Runtime
 from refmem.services.clock import Clock
 from refmem.services.jobs.scheduler import Scheduler
+from refmem.services.masking import Masking
 from refmem.services.store.last_context import LastContexts
 from refmem.services.store.outage import Degrading
 
@@ -54,6 +55,9 @@ class Adding:
         calls_tool = any(message.calls_tool for message in checked)
         answered = last.built if checked[-1].role == "assistant" and not calls_tool else None
 
+        masking = Masking(self.store, scope, thread, expiry, policy)
+        if masking.is_needed(checked):
+            checked = await masking.masked(checked)
         entries = _entries(name, checked, said_at, last.built)
         episodes = _episodes(thread, checked, entries, utc_offset, policy)
         jobs = self._jobs(scope, episodes, answered, policy)

@@ -4,6 +4,7 @@ A deletion empties the cache in a job that follows it. So nothing is served whil
 waiting, and a `put` that a deletion has overtaken takes itself back.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from refmem.domain.answers.matching import (
@@ -16,8 +17,10 @@ from refmem.domain.answers.matching import (
 )
 from refmem.domain.arguments import checked_seconds
 from refmem.domain.errors import Unavailable
+from refmem.domain.policy import Policy
 from refmem.domain.records.query import RecordQuery
 from refmem.domain.scope import Scope, checked_text, digest
+from refmem.domain.secrets import masked
 from refmem.domain.store.answers import CachedAnswer
 from refmem.domain.store.changes import ReadChanges
 from refmem.domain.store.queue import ListJobs
@@ -37,13 +40,14 @@ class AnswerCaching:
     nearest: Nearest
     clock: Clock
     report: Report
+    policy: Callable[[Scope], Policy] = lambda scope: Policy()
 
     async def get(self, scope: Scope, bucket: str, question: str) -> str | None:
         id, bucket = id_of(question), self._for_embedder(bucket)
         deleting = any(job.is_deletion for job in await self.store.read(ListJobs(scope)))
         held = [] if deleting else await self.answers.answers(scope, bucket, self.clock.now())
         found = next((each for each in held if each.id == id), None)
-        found = found or await self._alike(question, held)
+        found = found or await self._alike(scope, question, held)
         self.report("answer_hit" if found else "answer_miss")
         return found.answer if found else None
 
@@ -52,7 +56,7 @@ class AnswerCaching:
         ttl, bucket = checked_seconds(ttl, "ttl"), self._for_embedder(bucket)
         before = await self.store.find(scope, RecordQuery())
 
-        vector, now = await self._vector(question), self.clock.now()
+        vector, now = await self._vector(scope, question), self.clock.now()
         cached = CachedAnswer(id, tidied(question), answer, now + ttl, vector)
         await self.answers.put_answer(scope, bucket, cached, MAX_ANSWERS, now)
 
@@ -63,9 +67,11 @@ class AnswerCaching:
         except Unavailable as outage:
             raise Unavailable(str(outage), maybe_applied=True) from None
 
-    async def _alike(self, question: str, held: list[CachedAnswer]) -> CachedAnswer | None:
+    async def _alike(
+        self, scope: Scope, question: str, held: list[CachedAnswer]
+    ) -> CachedAnswer | None:
         embedder, comparable = self.embeddings.embedder, [each for each in held if each.vector]
-        if not (embedder and comparable and (vector := await self._vector(question))):
+        if not (embedder and comparable and (vector := await self._vector(scope, question))):
             return None
         comparable = [each for each in comparable if len(each.vector or b"") == len(vector)]
         asked, vectors = tidied(question), [each.vector or b"" for each in comparable]
@@ -74,10 +80,12 @@ class AnswerCaching:
                 return comparable[at]
         return None
 
-    async def _vector(self, question: str) -> bytes | None:
+    async def _vector(self, scope: Scope, question: str) -> bytes | None:
         """None where only the exact question can match, as when the embedder is down."""
         if not (self.embeddings.embedder and is_short(question)):
             return None
+        if masked(question, self.policy(scope).redact) != question:
+            return None  # An embedder must see no secret (M7).
         try:
             return (await self.embeddings.embed([tidied(question)], store_is_down=True))[0]
         except Unavailable:

@@ -10,10 +10,11 @@ from refmem.domain.policy import Policy
 from refmem.domain.recall.candidates import DEPTH, NEAREST, Accepts, Search
 from refmem.domain.recall.query import clip_query, in_first_person
 from refmem.domain.recall.ranking import Ranking
-from refmem.domain.records import Filter, Hit, Record, public
+from refmem.domain.records import Filter, Hit, Record, StoredRecord, public
 from refmem.domain.records.catalog import Catalog
 from refmem.domain.records.query import Found, RecordQuery
 from refmem.domain.scope import Scope, checked_text
+from refmem.domain.secrets import Redact, masked
 from refmem.ports import Runtime
 from refmem.ports.store import Records
 from refmem.services.embedding import Embeddings
@@ -36,9 +37,15 @@ class Searched(NamedTuple):
     found: Found
     ranking: Ranking | None
     degraded: tuple[str, ...]
+    redact: Redact
 
     def best(self, k: int, admits: Accepts = bool) -> list[Hit]:
-        return self.ranking.best(k, admits) if self.ranking and k else []
+        hits = self.ranking.best(k, admits) if self.ranking and k else []
+        return [Hit(self.shown(record), score, why) for record, score, why in hits]
+
+    def shown(self, record: StoredRecord) -> StoredRecord:
+        """A record that was found, with its secrets masked (M7)."""
+        return self.found.masker.shown(record, self.redact)
 
 
 @dataclass(eq=False)
@@ -61,11 +68,11 @@ class Searcher:
             search, degraded = await self._by_meaning(
                 scope, records, search, stand_in, store_is_down
             )
+        redact = query.search.policy.redact if query.search else ()
         query = query._replace(search=search)
         found = await records.find(query) if records else stand_in.find(query)
-        return Searched(
-            found, search and found.candidates and Ranking(search, found.candidates), degraded
-        )
+        ranking = search and found.candidates and Ranking(search, found.candidates)
+        return Searched(found, ranking, degraded, redact)
 
     async def _by_meaning(
         self,
@@ -80,7 +87,8 @@ class Searcher:
         if not (any(known.records.totals) if known else index):
             return search, ()  # There is nothing to find, so spare the embedder.
         try:
-            asked = in_first_person(search.text, known.speakers if known else {})
+            asked = masked(search.text, search.policy.redact)
+            asked = in_first_person(asked, known.speakers if known else {})
             vector = await self.embeddings.of_query(scope, asked, store_is_down or not records)
         except Unavailable:
             return search, ("embedder",)

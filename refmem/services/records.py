@@ -43,9 +43,10 @@ class Remembering:
 
     async def get(self, scope: Scope, id: str) -> Record | None:
         found = await self.store.find(scope, RecordQuery([checked_text(id, "id")]))
-        record, now = found.records.by_id.get(id), self.runtime.now()
-        visible = retained(lambda record: record.status != "pending", self.policy(scope), now)
-        return public(record, scope, now) if record and visible(record) else None
+        record, policy, now = found.records.by_id.get(id), self.policy(scope), self.runtime.now()
+        if record and retained(lambda each: each.status != "pending", policy, now)(record):
+            return public(found.masker.shown(record, policy.redact), scope, now)
+        return None
 
     def memories(
         self,
@@ -80,14 +81,15 @@ class Remembering:
     ) -> AsyncIterator[Record]:
         listed: set[str] = set()  # A record that changes meanwhile comes round again.
         positions: dict[int, Position] = {}
-        more = True
+        masker = (await self.store.find(scope, RecordQuery())).masker
+        redact, more = self.policy(scope).redact, True
         while more and len(listed) != limit:
             page = await self.store.page(scope, positions)
             more = page.more
             for record in filter(wanted, page.put):
                 if record.id not in listed and len(listed) != limit:
                     listed.add(record.id)
-                    yield public(record, scope, now)
+                    yield public(masker.shown(record, redact), scope, now)
 
 
 def checked_fact(

@@ -18,12 +18,13 @@ from refmem.domain.policy import Policy
 from refmem.domain.records.consolidation import settle
 from refmem.domain.records.query import Found, RecordQuery
 from refmem.domain.scope import Scope, ThreadKey
+from refmem.domain.secrets import masked_lines
 from refmem.domain.store.append import Append
 from refmem.domain.store.commit import Edit
 from refmem.domain.store.reading import ListThreads, ReadLog
 from refmem.domain.store.state import LogEvent, ReadEvents, ReadState, UpdateState
 from refmem.domain.store.summary import CommitSummary
-from refmem.domain.threads.log import add_of
+from refmem.domain.threads.log import Tail, add_of
 from refmem.services.clock import Clock
 from refmem.services.jobs.scheduler import Scheduler
 from refmem.services.store.cached import ReadWholeLog
@@ -42,20 +43,21 @@ class Transfer:
 
     async def export(self, scope: Scope) -> AsyncIterator[Row]:
         """It renews nothing. Each thread is whole, but the export is no snapshot of the user."""
-        store, max_events = self.store, self.policy(scope).max_events
+        store, policy = self.store, self.policy(scope)
         threads = await store.read(ListThreads(scope, self.clock.now()))
         yield header_row(scope)
         for thread in sorted(threads):
             peek = self.clock.peek()
             if tail := await store.read(ReadWholeLog(scope, thread, peek)):
                 state = await store.read(ReadState(scope, thread, peek))
-                events = await store.read(ReadEvents(scope, thread, peek, max_events))
-                yield thread_row(ThreadKey(scope, thread), tail, state, events)
+                events = await store.read(ReadEvents(scope, thread, peek, policy.max_events))
+                yield thread_row(ThreadKey(scope, thread), _masked(tail, policy), state, events)
 
         # The jobs are read first: extracting from an episode twice does no harm, and missing one
         # does.
         unread = set(await store.unread_episodes(scope))
-        records = (await store.find(scope, RecordQuery(everything=True))).records.by_id.values()
+        found = await store.find(scope, RecordQuery(everything=True))
+        records = (found.masker.shown(r, policy.redact) for r in found.records.by_id.values())
         for record in sorted(records, key=lambda each: (each.timestamp, each.seq or 0, each.id)):
             yield record_row(scope, record, record.id in unread)
 
@@ -137,3 +139,11 @@ class Transfer:
         query = RecordQuery(ids, keys=keys, lapsing=(policy, self.clock.now()))
         await self.store.write(EditRecords(scope, query, plan))
         return loaded
+
+
+def _masked(tail: Tail, policy: Policy) -> Tail:
+    """The thread with no secret in its summary, which an earlier release may have written (M7)."""
+    if not (tail.head and (summary := tail.head.summary)):
+        return tail
+    summary = summary._replace(text=masked_lines(summary.text, policy.redact))
+    return tail._replace(head=tail.head._replace(summary=summary))

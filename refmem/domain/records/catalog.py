@@ -8,8 +8,10 @@ from refmem.domain import vectors
 from refmem.domain.recall.candidates import NEAREST, Accepts, Candidates, Search
 from refmem.domain.recall.index import RecallIndex
 from refmem.domain.records import StoredRecord, newest_first
+from refmem.domain.records.masking import RecordMasker
 from refmem.domain.records.query import Found, RecordQuery
 from refmem.domain.records.record_set import RecordSet
+from refmem.domain.records.removal import episodes_repeating
 from refmem.domain.records.retention import lapsed, next_to_lapse, retained, surplus
 from refmem.domain.store.changes import Position
 
@@ -25,6 +27,7 @@ class Catalog:
         self._records, self._index = RecordSet(), RecallIndex()
         self._nearest = nearest
         self._record_bytes = 0
+        self._masker = RecordMasker(self._records)
 
     @property
     def size_bytes(self) -> int:
@@ -36,9 +39,11 @@ class Catalog:
             self._record_bytes -= _size(held.get(id))
             self._records.drop(id)
             self._index.remove(id)
+            self._masker.dropped(id)
         for record in put:
             self._record_bytes += _size(record) - _size(held.get(record.id))
             self._records.put(record)
+            self._masker.added(record)
             if record.status == "active":
                 self._index.add(record)
             else:
@@ -50,6 +55,8 @@ class Catalog:
             found += [each for key in {r.key for r in found} for each in held.with_key(key)]
         for episode in held.episodes_behind(found) if query.turns else ():
             found += filter(None, [episode, held.before(episode), *held.after(episode)])
+        if record := held.by_id.get(query.repeats_of or ""):
+            found += episodes_repeating(held, record)
         return Found(
             RecordSet(found, held.totals),
             self.version,
@@ -57,6 +64,7 @@ class Catalog:
             self.position,
             self._index.speakers() if query.speakers else {},
             self._candidates(query.search) if query.search else None,
+            self._masker,
         )
 
     def _named(self, query: RecordQuery) -> Iterator[StoredRecord]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from refmem.domain.policy import Policy
 from refmem.domain.recall.candidates import Candidates, Search
 from refmem.domain.records import Filter
+from refmem.domain.records.masking import RecordMasker
 from refmem.domain.records.record_set import RecordSet
 from refmem.domain.store.changes import Position
 
@@ -31,6 +32,7 @@ class RecordQuery(NamedTuple):
     same_key: bool = False  # the facts that share a key with one
     turns: bool = False  # the episodes that one came from, each with the turns around it
 
+    repeats_of: str | None = None  # the episodes that repeat the value of the record with this id
     speakers: bool = False
     search: Search | None = None
 
@@ -42,3 +44,4 @@ class Found(NamedTuple):
     position: Position  # in the user's change feed
     speakers: Mapping[str, str]  # if asked for: each name, with its folded form
     candidates: Candidates | None  # for the search, if there was one
+    masker: RecordMasker  # for any of the user's records, before it is shown or sent to a model

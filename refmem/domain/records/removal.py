@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from refmem.domain.jobs import Job
-from refmem.domain.records import StoredRecord
+from refmem.domain.records import EPISODE, StoredRecord
 from refmem.domain.records.consolidation import settle, with_sources
 from refmem.domain.records.record_set import RecordSet
 from refmem.domain.scope import digest
@@ -11,12 +11,20 @@ from refmem.domain.store.commit import Edit
 
 
 def forgotten(records: RecordSet, record: StoredRecord) -> list[str]:
-    """A record and the episodes of the turns it came from, so that nothing can bring it back.
+    """A record, the episodes of the turns it came from, and the episodes that repeat its value.
 
     Episodes that the store no longer has are among them, because the vector index may still.
     """
     episodes = {source.id for source in record.sources if source.thread is not None}
+    episodes |= {each.id for each in episodes_repeating(records, record)}
     return sorted({record.id} | episodes | records.turns_behind([record]))
+
+
+def episodes_repeating(records: RecordSet, record: StoredRecord) -> list[StoredRecord]:
+    from refmem.domain.records.repeats import repeats_of  # Only `forget` needs these patterns.
+
+    repeats = repeats_of(record)
+    return [each for each in records.by_id.values() if each.type == EPISODE and repeats(each.text)]
 
 
 def forgotten_again(

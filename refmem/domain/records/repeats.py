@@ -3,8 +3,8 @@
 A record does not say which of its words are its value, so they are found in two ways:
 
 - An identifier or a street address is a value wherever it stands.
-- A fact's value is also what follows its verb: "Gold" in "The user's tier is Gold". An episode has
-  no such shape, so there it is the whole text.
+- Otherwise a fact's value is what follows its verb: "Gold" in "The user's tier is Gold". An
+  episode has no such shape, so there it is the whole text.
 
 Deletion cannot be undone, and one ordinary word proves little. So "gold" repeats that fact only
 with its capital, or beside another of the fact's words, as in "my gold tier".
@@ -38,7 +38,8 @@ def repeats_of(record: StoredRecord) -> Callable[[str], bool]:
     """A test of whether a text repeats the record's value."""
     text = normalized(record.text[:_MAX_VALUE_CHARS])
     values = [*identifiers(text), *re.findall(_STREET, text)][:_MAX_VALUES]
-    verb = None if record.type == EPISODE else re.match(_UP_TO_VERB, text)
+    # Beside an identifier the other words are no value: "late" in "Order 12345 is late".
+    verb = None if values or record.type == EPISODE else re.match(_UP_TO_VERB, text)
     rest = text[verb.end() :] if verb else text
     words = re.findall(_WORD, rest)
     lone_word = words[0] if len(words) == 1 and record.type != EPISODE else ""

@@ -13,7 +13,6 @@ Each search around a value reads a fixed number of characters, so the time is li
 
 import re
 from collections.abc import Iterator
-from string import ascii_letters
 from typing import NamedTuple
 
 from refmem.domain.secrets import kinds
@@ -44,7 +43,7 @@ _UNIT = r" ?" + words(
 _DATED = r"(?i)\b(?:in|since|from|of|until|born|\d\d?(?:st|nd|rd|th)?,?) (?:19|20)\d\d$"
 # What people say of a password, or reply to a request for one, other than the password.
 _ORDINARY = (
-    r"(?i)(?:[\w-]+(?:ed|ing|ly|less|[ai]ble|ful|ive)|(?:in|un)?(?:correct|valid|secure|safe|known)"
+    r"(?i:[\w-]+(?:ed|ing|ly|less|[ai]ble|ful|ive)|(?:in|un)?(?:correct|valid|secure|safe|known)"
     r"|wrong|right|weak|strong|long|short|empty|blank|fine|good|bad|lost|stolen|gone|broken|secret"
     r"|private|different|same|old|new|set|reset|sent|forgot(?:ten)?|easy|hard|simple|important"
     r"|necessary|optional|ready|mine|that|this|what|why|how|here|there|not|none|null|true|false|str"
@@ -62,12 +61,8 @@ _REQUEST = (
 _WARNING = r"(?i)\b(?:never|not|don.t|won.t|forgot\w*|to reset)\b|不要|不会|勿|忘"
 _SENTENCES = r"[^.!?。！？\n]+[?？]?"
 _CARD_LABEL = words(r"card|visa|amex|mastercard|cc", "卡")
-_LONG_NUMBER = re.compile(r"\d(?:(?:[\s.-]{0,3}\d){8}|\d ?\d\d ?[A-D])")
-_KEY_SIGN = re.compile(r"[-_.A][-A-Za-z0-9_]{12}|-----B")
-_LETTERS_ONLY = bytes(byte | 32 if chr(byte) in ascii_letters else 32 for byte in range(256))
-_HINTS = [(hint, kind) for kind in kinds.KINDS for hint in kind.hints.split("|")]
-_ENGLISH_HINTS = [(hint, kind) for hint, kind in _HINTS if hint.isascii()]
-_CHINESE_HINTS = [(hint, kind) for hint, kind in _HINTS if not hint.isascii()]
+_LONG_NUMBER = r"\d(?:(?:[\s.-]{0,3}\d){8}|\d ?\d\d ?[A-D])"
+_KEY_SIGN = r"[-_.A][-A-Za-z0-9_]{12}|-----B"
 
 
 class Secret(NamedTuple):
@@ -88,11 +83,11 @@ def requests_in(text: str) -> str:
 
 def by_form(text: str, names: tuple[str, ...], question: str) -> Iterator[Secret]:
     """`question` is the assistant's message that the text answers, or is empty."""
-    if "key" in names and _KEY_SIGN.search(text):
+    if "key" in names and re.search(_KEY_SIGN, text):
         yield from (Secret(*key.span()) for key in re.finditer(kinds.ISSUED_KEY, text))
     if "password" in names and "://" in text:
         yield from (Secret(*url.span(1)) for url in re.finditer(kinds.URL_PASSWORD, text))
-    if not _LONG_NUMBER.search(text):
+    if not re.search(_LONG_NUMBER, text):
         return
     for number in re.finditer(kinds.NATIONAL_ID, text) if "national_id" in names else ():
         if not _is_something_else(number) and not _answers_another(number, question):
@@ -103,17 +98,6 @@ def by_form(text: str, names: tuple[str, ...], question: str) -> Iterator[Secret
             yield Secret(*number.span(1), MASK + digits[-4:])
             if number[2]:
                 yield Secret(*number.span(2))
-
-
-def kinds_labelled(text: str, names: tuple[str, ...]) -> list[Kind]:
-    """The kinds that the text names. Hints rule out most texts far sooner than patterns would."""
-    spaced = f" {text.encode(errors='replace').translate(_LETTERS_ONLY).decode()} "
-    hinted = [kind for hint, kind in _ENGLISH_HINTS if hint in spaced]
-    if not text.isascii():
-        hinted += [kind for hint, kind in _CHINESE_HINTS if hint in text]
-    if not hinted:
-        return hinted
-    return [k for k in dict.fromkeys(hinted) if k.name in names and re.search(k.label, text)]
 
 
 def by_label(text: str, kind: Kind) -> Iterator[Secret]:

@@ -7,7 +7,7 @@ and so does reasoning, whose signature a provider would no longer accept.
 import json
 from typing import Any
 
-from refmem.domain.secrets import Masker
+from refmem.domain.secrets.masker import Masker
 
 _SAID = ("content", "text", "refusal", "output")
 _ARGUMENTS = ("arguments", "input")

@@ -13,13 +13,11 @@ from refmem.domain.errors import MalformedReply
 from refmem.domain.extraction.rules import facts_by_rule
 from refmem.domain.extraction.said import Said
 from refmem.domain.extraction.wording import is_chinese, is_order, key_of
-from refmem.domain.identifiers import mask_cards
 from refmem.domain.policy import FactPattern
 from refmem.domain.records import CONFIDENT
 from refmem.domain.replies import (
     answer_in,
     clipped,
-    excerpt,
     json_values,
     one_line,
     request,
@@ -35,7 +33,7 @@ Count = Callable[[str], int]
 _MAX_REQUEST_CHARS = 48_000
 _MAX_LINE_CHARS = 6000
 _MAX_TOOL_CHARS = 1500
-_MAX_SCANNED_CHARS = 64_000  # of one line, for identifiers
+MAX_SCANNED_CHARS = 64_000  # of one line, for identifiers
 
 SUMMARY_PROMPT = """\
 You keep the running summary of a conversation between a user and an assistant. Fold the new turns \
@@ -91,7 +89,7 @@ def parse_summary(
     patterns: Sequence[FactPattern] = (),
 ) -> str:
     sections = {
-        section: [mask_cards(item) for item in items if not re.fullmatch(_NOTHING, item[:80])]
+        section: [item for item in items if not re.fullmatch(_NOTHING, item[:80])]
         for section, items in _sections_in(answer_in(reply)).items()
     }
     if not any(sections.values()):
@@ -112,7 +110,7 @@ def _bounded(lines: Lines) -> list[tuple[str, str]]:
     while sum(min(len(text), limit) for _, text in lines) > _MAX_REQUEST_CHARS:
         limit = limit * 3 // 4
     return [
-        (role, excerpt(text, min(limit, _MAX_TOOL_CHARS) if role == "tool" else limit))
+        (role, clipped(text, min(limit, _MAX_TOOL_CHARS) if role == "tool" else limit))
         for role, text in lines
     ]
 
@@ -158,7 +156,7 @@ def _carried(previous: str, lines: Lines) -> Notes:
     notes.sections["entities"] = [e for e in notes.sections["entities"] if e not in listed]
     for role, text in lines:
         speaker = role if role in ("user", "assistant") else "tool"
-        notes.notice(speaker, without_keys(clipped(text, _MAX_SCANNED_CHARS)))
+        notes.notice(speaker, without_keys(clipped(text, MAX_SCANNED_CHARS)))
     return notes
 
 

@@ -1,11 +1,13 @@
 """The "index" job: make the vectors of some records match the store, which is the authority."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from refmem.domain.jobs import Job
+from refmem.domain.policy import Policy
 from refmem.domain.records import StoredRecord
 from refmem.domain.records.query import Found, RecordQuery
+from refmem.domain.scope import Scope
 from refmem.domain.store.commit import Edit
 from refmem.ports import VectorIndex
 from refmem.services.embedding import Embeddings
@@ -21,6 +23,7 @@ class Index:
     jobs: Scheduler
     lease_seconds: float
     report: Report
+    policy: Callable[[Scope], Policy] = lambda scope: Policy()
 
     async def run(self, job: Job, store: Pinned) -> None:
         await self.embeddings.check()  # A reindex may have changed the embedder since we started.
@@ -43,7 +46,7 @@ class Index:
             )  # A failover can lose both the records and this job.
 
     async def _keep_in_store(self, job: Job, store: Pinned) -> None:
-        bare = [record for record in (await _active(job, store)).values() if not record.vector]
+        bare = [record for record in (await self._active(job, store)).values() if not record.vector]
         vectors = {record.id: record.vector for record in await self._embedded(bare)}
 
         def attach(found: Found) -> Edit:
@@ -54,14 +57,14 @@ class Index:
 
     async def _copy_to_index(self, job: Job, store: Pinned, index: VectorIndex) -> None:
         ids: Sequence[str] = job.ids
-        records = await _active(job, store)
+        records = await self._active(job, store)
         while ids:
             if gone := [id for id in ids if id not in records]:
                 await index.delete(job.scope, gone)
             if present := [records[id] for id in ids if id in records]:
                 await index.upsert(job.scope, await self._embedded(present))
             # A record may have been erased while its vector was on the way, so look again (E3).
-            written, records = records, await _active(job, store)
+            written, records = records, await self._active(job, store)
             if ids := [id for id in ids if records.get(id) != written.get(id)]:
                 self.report("index_corrected")
 
@@ -70,7 +73,8 @@ class Index:
         vectors = await self.embeddings.embed([each.text for each in records]) if records else []
         return [record._replace(vector=v) for record, v in zip(records, vectors, strict=True)]
 
-
-async def _active(job: Job, store: Pinned) -> dict[str, StoredRecord]:
-    records = (await store.find(job.scope, RecordQuery(job.ids))).records.by_id
-    return {id: record for id, record in records.items() if record.status == "active"}
+    async def _active(self, job: Job, store: Pinned) -> dict[str, StoredRecord]:
+        """The job's records, masked, since neither an embedder nor an index may see a secret."""
+        found, policy = await store.find(job.scope, RecordQuery(job.ids)), self.policy(job.scope)
+        active = (record for record in found.records.by_id.values() if record.status == "active")
+        return {record.id: found.masker.masked(record, policy.redact) for record in active}

@@ -4,22 +4,27 @@ No lock is held meanwhile. The log is only ever appended to, so messages that ar
 are simply later than what the summary covers.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from refmem.domain.jobs import Job
 from refmem.domain.messages.checking import describe
 from refmem.domain.messages.tokens import Tokenizer
 from refmem.domain.policy import Policy
+from refmem.domain.replies import clipped
 from refmem.domain.scope import Scope
+from refmem.domain.secrets import LOOKBACK, masked_lines
+from refmem.domain.secrets.masker import Masker
+from refmem.domain.store.reading import ReadLog
 from refmem.domain.store.summary import CommitSummary
 from refmem.domain.summary.folding import (
+    MAX_SCANNED_CHARS,
     SUMMARY_SCHEMA,
     parse_summary,
     summarize_by_rule,
     summary_request,
 )
-from refmem.domain.threads.log import Summary
+from refmem.domain.threads.log import Entry, Summary
 from refmem.domain.threads.transcript import Transcript
 from refmem.ports import Llm
 from refmem.services.clock import Clock
@@ -50,8 +55,11 @@ class Summarize:
         if not transcript.wants_summary(summary.through_seq, job.room, policy):
             return
         fold_tokens = max(_FOLD_TOKENS >> max(job.attempts - 1, 0), _LEAST_FOLD_TOKENS)
+        masker = Masker(
+            policy.redact, await self._before(job, store, summary) if policy.redact else ()
+        )
         while folded := transcript.fold(summary.through_seq, job.room, policy, fold_tokens):
-            lines = [describe(entry) for entry in folded if not entry.instruction]
+            lines = [(role, masker.mask(role, text)) for role, text in _lines(folded)]
             text = await self._fold(summary.text, lines, job.budget // 4, policy)
             lost = max(tail.first_seq - summary.through_seq - 1, 0)
             newer = Summary(text, folded[-1].seq, folded[-1].id, summary.skipped + lost)
@@ -62,11 +70,25 @@ class Summarize:
             self.report("summary_made")
             summary = newer
 
+    async def _before(self, job: Job, store: Session, summary: Summary) -> list[tuple[str, str]]:
+        """The last messages that the summary covers, since the next may answer them (M7)."""
+        if not summary.through_seq:
+            return []
+        query = ReadLog(job.scope, job.thread, self.clock.peek(), LOOKBACK)
+        page = await store.read(query._replace(before_seq=summary.through_seq + 1))
+        return _lines(page.entries) if page else []
+
     async def _fold(
         self, previous: str, lines: list[tuple[str, str]], cap_tokens: int, policy: Policy
     ) -> str:
+        previous = masked_lines(previous, policy.redact)  # An earlier release may have written it.
         if self.llm is None:
             return summarize_by_rule(previous, lines, cap_tokens, self.count, policy.fact_patterns)
         request = summary_request(previous, lines, cap_tokens, policy.summary_prompt)
         reply = await self.llm.complete(request, SUMMARY_SCHEMA)
         return parse_summary(reply, previous, lines, cap_tokens, self.count, policy.fact_patterns)
+
+
+def _lines(entries: Sequence[Entry]) -> list[tuple[str, str]]:
+    said = (describe(entry) for entry in entries if not entry.instruction)
+    return [(role, clipped(text, MAX_SCANNED_CHARS)) for role, text in said]

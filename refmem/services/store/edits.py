@@ -63,7 +63,8 @@ class Forget(NamedTuple):
     def query(self) -> RecordQuery:
         if self.first:
             return RecordQuery(texts=[self.first.record.text])
-        return RecordQuery([self.id, *(source.id for source in self.restated)], turns=True)
+        ids = [self.id, *(source.id for source in self.restated)]
+        return RecordQuery(ids, turns=True, repeats_of=self.id)
 
     def plan(
         self, found: Found, token: WriteToken, jobs: Scheduler

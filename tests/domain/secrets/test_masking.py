@@ -5,7 +5,8 @@ import re
 import pytest
 
 from refmem import ConfigError, Policy
-from refmem.domain.secrets import LOOKBACK, Masker, masked
+from refmem.domain.secrets import LOOKBACK, masked
+from refmem.domain.secrets.masker import Masker
 
 # Keys are put together here so that no scanner takes this file for a leak.
 BODY = "a1B2c3D4e5F6g7H8i9J0k1L2"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from refmem.domain.secrets import Masker
+from refmem.domain.secrets.masker import Masker
 from refmem.domain.secrets.messages import masked_message
 
 

@@ -28,6 +28,7 @@ FACTS = [
     ("Likes mango", ["Mangos are in season"], ["Likes kiwi"]),
     ("Favourite colour: blue", ["Blue is your favourite"], ["The sky is blue"]),
     ("The user has an order with the number A-77812", ["a-77812 is late"], ["Order A-77813"]),
+    ("Order 12345 is late", ["Where is 12345?"], ["Order 12346 is late"]),
     ("Phone: 555-010-4477", ["I'll ring (555) 010 4477"], ["555-010-4478"]),
     ("Locker code is 4417", ["Try 4417"], ["Try 44170"]),
     ("用户的地址是杭州市文三路88号", ["会寄到文三路88号。"], ["文三路188号", "杭州市下雨了"]),

@@ -1,0 +1,76 @@
+"""Masking the messages of an `add`, which may answer or repeat earlier ones (M7).
+
+They are read with the end of this process's copy of the thread. If another process added the
+question that one of them answers, its episode is masked on its way out, by
+`domain/records/masking.py`. The log has no such second chance, so with `Policy.redact_log` the copy
+is first brought up to date, which costs a round trip.
+"""
+
+import json
+from typing import NamedTuple
+
+from refmem.domain.messages.checking import Checked, check_messages, describe
+from refmem.domain.policy import Policy
+from refmem.domain.records import MAX_TEXT_BYTES
+from refmem.domain.scope import Scope
+from refmem.domain.secrets import LOOKBACK, has_nothing_to_mask
+from refmem.domain.secrets.signs import may_be_answer, may_repeat_password
+from refmem.domain.store.expiry import Expiry
+from refmem.domain.threads.log import Entry
+from refmem.services.store.cached import ReadSnapshot
+from refmem.services.store.outage import Degrading
+
+_READ_CHARS = MAX_TEXT_BYTES + 1000  # past an episode's end, so that the cut halves no secret
+
+
+class Masking(NamedTuple):
+    store: Degrading
+    scope: Scope
+    thread: str
+    expiry: Expiry
+    policy: Policy
+
+    def is_needed(self, messages: list[Checked]) -> bool:
+        policy = self.policy
+        if not policy.redact or policy.redact_log or not policy.long_term:
+            return bool(policy.redact and policy.redact_log)
+        are_plain = all(has_nothing_to_mask(each.text, policy.redact) for each in messages)
+        return not are_plain or self._depend_on_earlier(messages)
+
+    async def masked(self, messages: list[Checked]) -> list[Checked]:
+        """The messages with their `text` masked, and with `redact_log` their `body` too."""
+        from refmem.domain.secrets.masker import Masker
+        from refmem.domain.secrets.messages import masked_message
+
+        earlier = map(describe, await self._earlier(messages))
+        masker = Masker(self.policy.redact, [(role, t[-_READ_CHARS:]) for role, t in earlier])
+
+        def masked(message: Checked) -> Checked:
+            if message.role == "instruction":  # These are the application's own words.
+                return message
+            if not self.policy.redact_log:
+                return message._replace(text=masker.mask(message.role, message.text[:_READ_CHARS]))
+            return check_messages(masked_message(json.loads(message.body), message.role, masker))[0]
+
+        return list(map(masked, messages))
+
+    async def _earlier(self, messages: list[Checked]) -> tuple[Entry, ...]:
+        policy, first = self.policy, messages[0]
+        if policy.redact_log and first.role == "user" and may_be_answer(first.text):
+            peek = self.expiry._replace(renew=False)
+            query = ReadSnapshot(self.scope, self.thread, peek, policy.max_tokens)
+            return (await self.store.read(query, policy)).transcript.entries[-LOOKBACK:]
+        return self._last_seen() if policy.redact_log or self._depend_on_earlier(messages) else ()
+
+    def _depend_on_earlier(self, messages: list[Checked]) -> bool:
+        if any(each.text and may_be_answer(each.text) for each in messages):
+            return True
+        is_reply = messages[0].role == "assistant"
+        return is_reply and may_repeat_password([each.body for each in self._last_seen()[-2:]])
+
+    def _last_seen(self) -> tuple[Entry, ...]:
+        copy = self.store.cached.threads.last_seen(self.scope, self.thread, self.expiry)
+        entries = copy.transcript.entries[-LOOKBACK:] + copy.unread
+        if self.store.outbox.has_pending:
+            entries += tuple(self.store.outbox.buffered_messages(self.scope, self.thread))
+        return entries[-LOOKBACK:]
