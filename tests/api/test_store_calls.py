@@ -4,7 +4,7 @@ import inspect
 
 from chaos.points import points_of
 from fakes import FakeRedis
-from refmem import Memory
+from refmem import Memory, Policy
 from tests.talk import assistant, user
 
 
@@ -33,6 +33,17 @@ def test_a_turn_with_recall_takes_three_round_trips():
         assert "Likes mangoes" in chat.context().system
         chat.add(assistant("Yes."))
         assert store.calls == [("append",), ("read_log", "read_changes"), ("append",)]
+
+
+def test_listing_a_long_log_does_not_make_the_next_context_fetch_it_again():
+    policy = Policy(long_term=False, summarize_at=None)
+    with Memory(store := Counted(), policy=policy, background=False) as memory:
+        chat = memory.user("alice").thread("chat")
+        chat.add([user(f"{n}") for n in range(200)])
+        chat.context()
+        chat.messages()
+        store.calls.clear()
+        assert (len(chat.context().turns), store.calls) == (200, [("read_log",)])
 
 
 def test_a_pop_restores_an_instruction_that_the_logs_bound_has_taken(open_memory):

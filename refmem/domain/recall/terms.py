@@ -18,7 +18,8 @@ _FUNCTION_CHARACTERS = frozenset(
     "은는이가을를의에도로와과다요"
 )
 # Thai and Lao, Myanmar, Khmer, kana, and then those whose single characters carry meaning.
-_UNSPACED = re.compile(
+# The pattern is slow to compile and most text never needs it, so `re` compiles it on first use.
+_UNSPACED = (
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff"
     "\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff]+"
 )
@@ -53,7 +54,7 @@ def fold(text: str) -> str:
         # Short runs, because normalising takes quadratic time on a long row of accents.
         text = re.sub(r"[^\x00-\x7f]{1,200}", _fold_run, text)
         if not text.isascii():
-            text = _UNSPACED.sub(lambda run: f" {run[0]} ", text)
+            text = re.sub(_UNSPACED, lambda run: f" {run[0]} ", text)
     text = with_names_in_full(text).lower()
     if "'" in text:
         text = text.replace("don't", "do").replace("won't", "will")
@@ -84,4 +85,4 @@ def terms(text: str) -> list[str]:
 
 
 def is_unspaced(word: str) -> bool:
-    return not word.isascii() and _UNSPACED.match(word) is not None
+    return not word.isascii() and re.match(_UNSPACED, word) is not None

@@ -83,13 +83,11 @@ class ThreadCache:
             return ThreadCopy(Transcript.of((), self.count), query.expiry)
         if held and tail.continues:
             head, transcript = tail.head or held.head, held.transcript.extended(tail.entries)
+        elif held and query.after == tail.cursor:  # The whole log was read, and holds nothing new.
+            head, transcript = held.head, held.transcript
         else:
             head, transcript = tail.head or Head(), Transcript.of(tail.entries[-PAGE:], self.count)
-        reaching = (
-            transcript
-            if budget is None
-            else await self._reach_back(read, tail, head, transcript, budget)
-        )
+        reaching = await self._reach_back(read, tail, head, transcript, budget)
         if reaching is None:  # Something was deleted while we paged through the log.
             again = self.begin(*query[:3], epoch)
             return await self.finish(again, await self.store.read(again.query, epoch), budget)
@@ -103,14 +101,15 @@ class ThreadCache:
         return copy
 
     async def _reach_back(
-        self, read: ThreadRead, tail: Tail, head: Head, transcript: Transcript, budget: int
+        self, read: ThreadRead, tail: Tail, head: Head, transcript: Transcript, budget: int | None
     ) -> Transcript | None:
         entries = transcript.entries
+        if budget is None:  # No context is waiting, and the next one will reach back for itself.
+            return transcript
         if entries and entries[0].seq < tail.first_seq:  # The log's bound has taken some of these.
             return Transcript.of([e for e in entries if e.seq >= tail.first_seq], self.count)
         while entries and entries[0].seq > tail.first_seq and not transcript.fills(budget):
-            # A pop can leave the live turn inside the summary, and a context always needs that
-            # turn.
+            # A context needs the live turn even if a pop has left it inside the summary.
             if entries[0].seq <= first_needed(head) and transcript.live:
                 break
             limit = max(PAGE, len(entries))
@@ -164,9 +163,9 @@ class ThreadCache:
         self, slot: Slot[ThreadCopy], incarnation: str, expiry: Expiry, epoch: int
     ) -> Slot[ThreadCopy]:
         """Evict a copy of any incarnation but the store's, and return the slot to fill."""
-        current = self.cache.get(slot.key)
-        if current and current.incarnation == incarnation:
-            return self.cache.slot(slot.key)
+        current = self.cache.slot(slot.key)
+        if (copy := current.value) and copy.incarnation == incarnation:
+            return current
         overtaken, held = slot.evicted, slot.value
         self.cache.evict(slot.key)
         if held and held.epoch == epoch and not _outlived(held, expiry):
