@@ -28,6 +28,12 @@ def chat(id: str, output: str) -> list[Message]:
     ]
 
 
+def talking(id: str, output: str) -> list[Message]:
+    """Each step says something too, which becomes an episode that recall matches."""
+    call, result = chat(id, output)
+    return [call | {"content": f"I will read page {id} of the catalogue."}, result]
+
+
 def responses(id: str, output: str) -> list[Message]:
     return [
         {"type": "reasoning", "id": f"rs_{id}", "summary": [], "encrypted_content": "Zm9v" * 200},
@@ -67,7 +73,7 @@ def milliseconds(step: Step, output: str) -> list[float]:
 def main() -> int:
     print(f"{'format':<10} {'result':>12} {f'step {SHORT}':>10} {f'step {LONG}':>10}  ratio")
     ratios = []
-    for step in (chat, responses, anthropic):
+    for step in (chat, talking, responses, anthropic):
         for output in ("ok", "a row of the table " * 10, "a row of the table " * 200):
             short, long = milliseconds(step, output)
             ratios.append(long / short)

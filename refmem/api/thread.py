@@ -39,10 +39,14 @@ class AsyncThread(_Thread):
         system: str | None = None,
         tools: Any = None,
         max_tokens: int | None = None,
+        explain: bool = False,
     ) -> Context:
-        """What to send to the model now. `query` defaults to the last user message."""
+        """What to send to the model now. `query` defaults to the last user message.
+
+        With `explain`, the context's `explanation` says what became of each message and record.
+        """
         return await self._life.services.contexts.context(
-            *self._key, query, system, tools, max_tokens
+            *self._key, query, system, tools, max_tokens, explain
         )
 
     async def messages(self) -> list[dict[str, Any]]:

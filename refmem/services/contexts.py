@@ -52,6 +52,7 @@ class Contexts:
         system: str | None = None,
         tools: object = None,
         max_tokens: int | None = None,
+        explain: bool = False,
     ) -> Context:
         policy, last = self.policy(scope), self.last_contexts.begin(scope, thread)
         expiry = self.clock.expiry(policy)
@@ -61,6 +62,7 @@ class Contexts:
         wanted = ReadSnapshot(scope, thread, expiry, request.max_tokens, policy.long_term)
         snapshot = _steadied(await self.store.read(wanted, policy), last.value or NO_CONTEXT)
         searched = await self._search(snapshot, request) if policy.long_term else None
+        request = request._replace(explain=True) if explain else request
         built = await self._build(snapshot, request, searched)
 
         if built.context.degraded:
@@ -86,17 +88,10 @@ class Contexts:
 
     async def _search(self, snapshot: Snapshot, request: Request) -> Searched:
         """Find the pinned records, those of a tool loop's prompt prefix, and the relevant ones."""
-        transcript, policy = snapshot.transcript, request.policy
-        asked = transcript.live_text
-        search = Search(
-            asked if request.query is None else request.query,
-            Filter(request.now),
-            policy,
-            _DEPTH_PER_HIT * policy.top_k,
-            accepts=lambda record: record.text != asked,
-            counts=absent_from(transcript.turns, ()),
-            unprompted=True,
-        )
+        transcript = snapshot.transcript
+        # A very long tool loop leaves no room for recall, and a search would grow with the loop.
+        crowded = (live := transcript.live) and live.crowds_out_all(request.max_tokens)
+        search = None if crowded else _search_for(transcript, request)
         prefix = _prefix_of_live_turn(transcript, snapshot.head.prompt_prefix)
         shown = [id for id, _, _ in (*prefix.pinned, *prefix.recalled)] if prefix else ()
         query = RecordQuery(shown, pinned=True, search=search)
@@ -150,6 +145,19 @@ def _checked_request(
     system = None if system is None else checked_query(system, "system")
     query = None if query is None else checked_query(query)
     return Request(scope, now, policy, budget, system, tools, query)
+
+
+def _search_for(transcript: Transcript, request: Request) -> Search:
+    asked = transcript.live_text
+    return Search(
+        asked if request.query is None else request.query,
+        Filter(request.now),
+        request.policy,
+        _DEPTH_PER_HIT * request.policy.top_k,
+        accepts=lambda record: record.text != asked,
+        counts=absent_from(transcript.turns, ()),
+        unprompted=True,
+    )
 
 
 def _steadied(snapshot: Snapshot, last: LastContext) -> Snapshot:

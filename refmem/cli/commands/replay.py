@@ -57,7 +57,8 @@ def run(args: argparse.Namespace) -> int:
     played = _played(args, policy)
     report = _report(played, policy, with_calls=not args.totals)
     if args.html:
-        html = page(Path(args.file).name, _report(played, policy, with_calls=True), played)
+        whole = _report(played, policy, with_calls=True)
+        html = page(Path(args.file).name, args.system, whole, played)
         Path(args.html).write_text(html, encoding="utf-8")
     if args.json:
         print_json(report)
@@ -115,7 +116,7 @@ def _totals(played: list[Replayed]) -> dict[str, int]:
         "median_tokens": statistics.median_low(tokens),
         "max_tokens": max(tokens),
         "history_tokens": sum(call.history_tokens for call in calls),
-        "summaries_made": sum(each.summaries_made for each in played),
+        "summaries_made": sum(call.summaries_made for call in calls),
         "calls_omitting": sum(call.omitted > 0 for call in calls),
         "calls_truncated": sum(call.truncated for call in calls),
     }
@@ -137,7 +138,8 @@ def _table(number: int, played: Replayed) -> Iterator[str]:
 def _events(call: Call) -> Iterator[str]:
     if call.summaries_made:
         yield "summary made"
-    if call.omitted and call.window_from > call.summary_through + 1:
+    earlier = (each for each in call.messages if each["first"] < call.window_from)
+    if any(each["outcome"] == "left out" for each in earlier):
         yield f"window starts at message {call.window_from}"
     if recalled := sum(not record["pinned"] for record in call.memories):
         yield f"{recalled} recalled"

@@ -1,17 +1,15 @@
 "use strict";
-// Whatever comes from a conversation is set as text, never as markup.
+// Whatever comes from a conversation is set as text, never as markup. What became of a message or
+// a record is never worked out here: each call carries the explanation of its context.
 const byId = (id) => document.getElementById(id);
-const { title, policy, conversations, logs } = JSON.parse(byId("data").textContent);
-const STATES = {
-  instructions: "instructions",
-  summary: "summarised",
-  window: "in window",
-  lost: "left out",
-  later: "not yet said",
-};
-const ROWS_AROUND = 100; // a browser takes seconds to lay out thousands
-const NO_CALL = { after_message: 0, window_from: 0 };
+const { title, system, policy, conversations, logs } = JSON.parse(byId("data").textContent);
+const STATES = { whole: "sent", later: "not yet said" }; // other outcomes go by their own names
+const LATER = { outcome: "later", reason: "", sent: null };
+const NO_CALL = { split: {}, tokens: 0, degraded: [], memories: [], memories_left_out: [] };
+const FOLDED_CHARS = 360;
+const LONG_LOG = 500; // beyond this, the browser lays out only the rows in view
 let current = { conversation: -1, call: 0 };
+let rows = []; // of the log, each with the fate that it shows
 
 const figure = (number) => number.toLocaleString("en");
 const signed = (number) => `${number < 0 ? "−" : "+"}${Math.abs(number).toFixed(2)}`;
@@ -35,9 +33,9 @@ function shares(split) {
 
 function events(call) {
   return [
-    call.summaries_made && ["summary", "◆", "a summary was just made"],
+    call.summaries_made && ["summary", "◆", "a new summary"],
     call.omitted && ["lost", "▾", `${counted(call.omitted, "message")} left out`],
-    call.truncated && ["lost", "✂", "the live turn was shortened"],
+    call.truncated && ["shortened", "✂", "the live turn was shortened"],
     call.degraded.length && ["lost", "!", `not available: ${call.degraded.join(", ")}`],
   ].filter(Boolean);
 }
@@ -53,29 +51,64 @@ function column(call, index) {
   return button;
 }
 
-function stateOf(number, role, call) {
-  if (number > call.after_message) return "later";
-  if (role === "instruction") return "instructions";
-  if (number >= call.window_from) return "window";
-  return number <= call.summary_through ? "summary" : "lost";
+function toggle(closed, open, change) {
+  const button = element("button", "", closed);
+  button.setAttribute("aria-expanded", false);
+  button.onclick = () => {
+    const opening = button.textContent === closed;
+    button.textContent = opening ? open : closed;
+    button.setAttribute("aria-expanded", opening);
+    change(opening);
+    if (!opening) button.scrollIntoView({ block: "nearest" });
+  };
+  return button;
 }
 
-function row(number, [role, text], call) {
-  const state = stateOf(number, role, call);
-  const who = element("span", "who", `${number} · ${role === "instruction" ? "system" : role}`);
-  const words = element("p", role === "tool" ? "text tool" : "text", text);
-  return element("li", state, who, words, element("span", "state", STATES[state]));
+// The words that were sent, with a way to unfold long ones and to see what a shortened one said.
+function body(logged, sent, why) {
+  const shown = sent ?? logged;
+  const words = element("p", "text", shown);
+  const parts = element("div", "body", words);
+  if (why) parts.append(element("p", "why", why));
+  if (shown.length > FOLDED_CHARS || shown.split("\n", 6).length > 5) {
+    words.classList.add("folded");
+    parts.append(toggle("Show all", "Show less", (open) => words.classList.toggle("folded", !open)));
+  }
+  if (sent !== null) {
+    const original = element("div", "original", element("p", "text", logged));
+    const change = (open) => (open ? parts.append(original) : original.remove());
+    parts.append(toggle("Show the original", "Hide the original", change));
+  }
+  return parts;
 }
 
-function reason(record) {
+function row(who, role, text, { outcome, reason, sent }, explained) {
+  const state = element("span", "state", STATES[outcome] ?? outcome);
+  const parts = [element("span", "who", who), body(text, sent, explained && reason), state];
+  const made = element("li", `${outcome.replace(" ", "-")}${role === "tool" ? " tool" : ""}`, ...parts);
+  made.title = reason;
+  return made;
+}
+
+function memory(record) {
   const here = record.conversation === current.conversation + 1;
   const source = `from message ${record.message}${here ? "" : ` of conversation ${record.conversation}`}`;
   const signals = Object.entries(record.why).map(([name, part]) => `${name} ${signed(part)}`);
-  let why = "kept since this tool loop began";
-  if (record.pinned) why = "pinned, so always sent";
-  else if (record.score !== null) why = `score ${record.score.toFixed(2)}: ${signals.join(", ")}`;
-  const shared = record.shared_words.length && `shares “${record.shared_words.join("”, “")}”`;
-  return [`${record.type} ${source}`, why, shared].filter(Boolean).join(" · ");
+  const why = [
+    record.outcome === "whole" ? record.reason : `${record.outcome}: ${record.reason}`,
+    `${record.type} ${source}`,
+    record.score !== null && `score ${record.score.toFixed(2)}: ${signals.join(", ")}`,
+    record.shared_words.length && `shares “${record.shared_words.join("”, “")}”`,
+  ];
+  const parts = body(record.text, record.sent, why.filter(Boolean).join(" · "));
+  return element("li", record.outcome.replace(" ", "-"), parts);
+}
+
+function tally(outcomes) {
+  const numbers = { whole: 0, shortened: 0, summarised: 0, replaced: 0, "left out": 0 };
+  for (const { outcome, first = 0, last = 0 } of outcomes) numbers[outcome] += last - first + 1;
+  const found = Object.entries(numbers).filter(([, number]) => number);
+  return found.map(([outcome, number]) => `${figure(number)} ${STATES[outcome] ?? outcome}`).join(" · ");
 }
 
 function fill(id, children) {
@@ -90,27 +123,48 @@ function showConversation(index) {
     `${figure(tokens)} in all, against ${figure(history_tokens)} for the whole history · ` +
     `${counted(summaries_made, "summary", "summaries")} (◆)`;
   fill("chart", each_call.map(column));
+  rows = logs[index].map(() => ({ element: element("li", ""), fate: null }));
+  const given = { outcome: "whole", reason: "given with --system", sent: null };
+  const first = system?.trim() ? [row("system", "system", system, given, true)] : [];
+  fill("log", [...first, ...rows.map((each) => each.element)]);
+  byId("log").classList.toggle("long", rows.length > LONG_LOG);
 }
 
-function showLog(call) {
-  const first = Math.max(0, Math.min(call.window_from, call.after_message) - ROWS_AROUND);
-  const near = logs[current.conversation].slice(first, call.after_message + ROWS_AROUND);
-  const rows = near.map((message, index) => row(first + index + 1, message, call));
-  fill("log", rows);
-  const last = rows[call.after_message - first - 1];
-  if (last) byId("log").scrollTop = last.offsetTop + last.offsetHeight + 36 - byId("log").clientHeight;
+// Only the rows whose fate has changed are drawn again, so that one that is open stays open.
+function showLog(stretches) {
+  let at = 0;
+  logs[current.conversation].forEach(([role, text], index) => {
+    const number = index + 1;
+    while (stretches[at]?.last < number) at++;
+    const stretch = stretches[at] ?? LATER;
+    const explained = number === stretch.last;
+    const sent = stretch.sent !== null && !explained ? `[sent with message ${stretch.last}]` : stretch.sent;
+    const fate = [stretch.outcome, stretch.reason, sent, explained].join("\n");
+    if (fate === rows[index].fate) return;
+    const made = row(`${number} · ${role}`, role, text, { ...stretch, sent }, explained);
+    rows[index].element.replaceWith(made);
+    rows[index] = { element: made, fate };
+  });
+  byId("message-counts").textContent = tally(stretches);
+}
+
+function scrollToCall() {
+  const call = conversations[current.conversation].each_call[current.call];
+  const last = rows[call?.after_message - 1]?.element;
+  last?.scrollIntoView({ block: "end" });
+  if (last) byId("log").scrollTop += 28; // the start of the reply
 }
 
 function showSent(call) {
   const split = { ...call.split, free: policy.max_tokens - call.tokens };
-  const memory = (record) =>
-    element("li", "", element("p", "text", record.text), element("p", "why", reason(record)));
+  const records = [...call.memories, ...call.memories_left_out];
   byId("used").textContent = `${figure(call.tokens)} of ${counted(policy.max_tokens, "token")}`;
   byId("summary").textContent = call.summary ?? "";
+  byId("memory-counts").textContent = tally(records);
   fill("budget", shares(split));
   fill("legend", Object.entries(split).map(([part, n]) => element("li", part, `${part} ${figure(n)}`)));
   fill("events", events(call).map(([part, , words]) => element("li", part, words)));
-  fill("memories", call.memories.map(memory));
+  fill("memories", records.map(memory));
 }
 
 function show(conversation, call) {
@@ -122,15 +176,27 @@ function show(conversation, call) {
   current = { conversation, call };
   history.replaceState(null, "", `#${conversation + 1}.${call + 1}`);
   byId("position").textContent = calls.length ? `call ${call + 1} of ${calls.length}` : "no calls";
-  byId("previous").disabled = call === 0;
-  byId("next").disabled = call >= calls.length - 1;
+  // A button that is really disabled would lose the keyboard's focus.
+  byId("previous").setAttribute("aria-disabled", call === 0);
+  byId("next").setAttribute("aria-disabled", call >= calls.length - 1);
   byId("sent").hidden = !calls.length;
-  showLog(calls[call] ?? NO_CALL);
-  if (!calls.length) return;
+  const pane = document.activeElement.closest("#log, #memories, #chart");
+  showLog(calls[call]?.messages ?? []);
+  showSent(calls[call] ?? NO_CALL);
   const columns = [...byId("chart").children];
-  columns.forEach((each, index) => each.setAttribute("aria-current", index === call));
-  columns[call].scrollIntoView({ block: "nearest", inline: "nearest" });
-  showSent(calls[call]);
+  columns.forEach((each, index) => {
+    each.setAttribute("aria-current", index === call);
+    each.tabIndex = index === call ? 0 : -1; // the chart is one stop for the Tab key
+  });
+  columns[call]?.scrollIntoView({ block: "nearest", inline: "center" });
+  (pane?.id === "chart" ? columns[call] : pane)?.focus({ preventScroll: true });
+  scrollToCall();
+}
+
+function showTab(chosen) {
+  document.querySelector("main").dataset.tab = chosen.value;
+  for (const tab of byId("tabs").children) tab.setAttribute("aria-pressed", tab === chosen);
+  scrollToCall();
 }
 
 function showAddress() {
@@ -144,9 +210,8 @@ const option = ({ id, user, calls }, index) =>
 
 document.title = `${title} · refmem replay`;
 byId("title").textContent = title;
-byId("ceiling").textContent = `budget ${figure(policy.max_tokens)}`;
 byId("policy").textContent = [
-  counted(policy.max_tokens, "token"),
+  `a budget of ${counted(policy.max_tokens, "token")}`,
   policy.max_messages && counted(policy.max_messages, "message"),
   policy.summarize_at ? `summaries at ${Math.round(100 * policy.summarize_at)}%` : "no summaries",
   policy.long_term ? "long-term memory" : "no long-term memory",
@@ -155,9 +220,13 @@ fill("conversation", conversations.map(option));
 byId("conversation").onchange = (event) => show(Number(event.target.value), 0);
 byId("previous").onclick = () => step(-1);
 byId("next").onclick = () => step(1);
-onkeydown = ({ key, target, altKey, metaKey }) => {
-  const by = { ArrowLeft: -1, ArrowRight: 1 }[key];
-  if (by && !altKey && !metaKey && target.tagName !== "SELECT") step(by);
+for (const tab of byId("tabs").children) tab.onclick = () => showTab(tab);
+onkeydown = (event) => {
+  const ends = event.target.closest("#timeline") ? { Home: -1e9, End: 1e9 } : {};
+  const by = { ArrowLeft: -1, ArrowRight: 1, ...ends }[event.key];
+  if (!by || event.altKey || event.metaKey || event.ctrlKey || event.shiftKey) return;
+  event.preventDefault(); // or the list of conversations would take the key as well
+  step(by);
 };
 onhashchange = showAddress;
 showAddress();

@@ -12,20 +12,25 @@ from string import Template
 from typing import Any
 
 from refmem.cli.replay.player import Replayed
-from refmem.domain.messages.checking import describe
-from refmem.domain.threads.log import Entry
+from refmem.domain.messages.formats import Message, role_of
+from refmem.domain.messages.words import message_in_words
 
 
-def page(title: str, report: dict[str, Any], played: list[Replayed]) -> str:
-    logs = [
-        [describe(Entry("", 0, 0.0, json.dumps(message))) for message in each.conversation.messages]
-        for each in played
-    ]
-    data = json.dumps({"title": title, "logs": logs, **report}).replace("<", "\\u003c")
+def page(title: str, system: str | None, report: dict[str, Any], played: list[Replayed]) -> str:
+    logs = [list(map(_row, each.conversation.messages)) for each in played]
+    shown = {"title": title, "system": system, "logs": logs, **report}
+    data = json.dumps(shown, separators=(",", ":")).replace("<", "\\u003c")
     style, script = _asset("css"), _asset("js")
     return Template(_asset("html")).substitute(
         data=data, style=style, script=script, style_hash=_hash(style), script_hash=_hash(script)
     )
+
+
+def _row(message: Message) -> tuple[str, str]:
+    """Who wrote it, and its words."""
+    role = role_of(message)
+    who = role if role in ("user", "assistant", "tool") else message.get("role") or message["type"]
+    return who, message_in_words(message)
 
 
 def _asset(suffix: str) -> str:

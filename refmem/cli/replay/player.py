@@ -10,14 +10,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from refmem import Memory, Policy
-from refmem.api.wiring import open_store, open_tokenizer
+from refmem.api.wiring import open_tokenizer
 from refmem.cli.importing.conversations import Conversation, naming
-from refmem.cli.replay.calls import Call, Ledger
+from refmem.cli.replay.calls import Call, call_of
 from refmem.domain.errors import BudgetTooSmall
 from refmem.domain.messages import formats
+from refmem.domain.messages.costs import message_cost
 from refmem.domain.messages.formats import Message
-from refmem.domain.store.fences import WriteToken
-from refmem.domain.store.summary import CommitSummary
 
 _MODEL = ("assistant", "other")  # the roles of what a model writes
 
@@ -26,24 +25,6 @@ _MODEL = ("assistant", "other")  # the roles of what a model writes
 class Replayed:
     conversation: Conversation
     calls: list[Call]
-    summaries_made: int  # with any that came after the last call
-
-
-class _WatchedStore:
-    """A store that notes where each summary ends, which a context does not say."""
-
-    def __init__(self) -> None:
-        self._store = open_store(None)
-        self.summary_ends: list[int] = []
-
-    async def write(self, command: Any, token: WriteToken) -> Any:
-        result = await self._store.write(command, token)
-        if isinstance(command, CommitSummary) and result:
-            self.summary_ends.append(command.summary.through_seq)
-        return result
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._store, name)
 
 
 class Player:
@@ -51,14 +32,11 @@ class Player:
 
     def __init__(self, policy: Policy, system: str | None, settings: dict[str, Any]) -> None:
         self._system = system
-        self._recalled_apart = policy.memories_at == "turn"
         self._count = open_tokenizer(settings.get("tokenizer"))
-        self._store = _WatchedStore()
         self._now = time.time()
         self._users: dict[str | int, str] = {}
         self._played = 0
         self._memory = Memory(
-            self._store,
             llm=settings.get("llm"),
             embedder=settings.get("embedder"),
             tokenizer=self._count,
@@ -72,27 +50,30 @@ class Player:
 
     def play(self, conversation: Conversation, advance: Callable[[], None]) -> Replayed:
         self._played += 1
-        self._store.summary_ends.clear()
         user = self._users.setdefault(conversation.user or self._played, str(self._played))
         thread = self._memory.user(user).thread(str(self._played))
-        ledger = Ledger(self._count, self._system, self._recalled_apart)
+        said_tokens, question, summarised = 0, "", 0
         calls: list[Call] = []
         due = set(_calls_after(conversation.messages))
         steps = zip(conversation.messages, conversation.times, conversation.places, strict=True)
-        for message, at, place in steps:
+        for number, (message, at, place) in enumerate(steps, 1):
             self._now = at.timestamp() if at else self._now
             with naming(place):
                 thread.add(message, at=at)
-            ledger.add(message)
+            role, sent = formats.role_of(message), formats.outgoing(message)
+            if role != "instruction" and not formats.is_empty(sent):
+                said_tokens += message_cost(sent, self._count)
+                question = formats.said_in(message) if role == "user" else question
             self._memory.flush()
-            if ledger.length in due:
+            if number in due:
                 try:
-                    context = thread.context(system=self._system)
+                    context = thread.context(system=self._system, explain=True)
                 except BudgetTooSmall as error:
                     raise BudgetTooSmall(f"{place}: {error}") from None
-                calls.append(ledger.call(context, self._store.summary_ends))
+                calls.append(call_of(context, said_tokens, question, summarised))
+                summarised = max(summarised, calls[-1].summary_through)
             advance()
-        return Replayed(conversation, calls, len(self._store.summary_ends))
+        return Replayed(conversation, calls)
 
 
 def _calls_after(messages: list[Message]) -> Iterator[int]:

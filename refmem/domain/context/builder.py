@@ -7,14 +7,11 @@ fits.
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from refmem.domain.context import explanation
-from refmem.domain.context.cache_marks import unmark
 from refmem.domain.context.data_block import Note
-from refmem.domain.context.explanation import Explanation
 from refmem.domain.context.layout import (
     Budget,
     Layout,
@@ -38,7 +35,7 @@ from refmem.domain.messages import formats
 from refmem.domain.messages.costs import tools_text
 from refmem.domain.messages.formats import Message
 from refmem.domain.messages.instructions import as_one
-from refmem.domain.messages.items import Item, made_up, read
+from refmem.domain.messages.items import Item, made_up
 from refmem.domain.messages.labels import CHINESE, ENGLISH, Labels, labels_for
 from refmem.domain.messages.turns import Turn, opened, showing, turn_of
 from refmem.domain.policy import Policy
@@ -48,12 +45,14 @@ from refmem.domain.threads.log import Head, Summary
 from refmem.domain.threads.transcript import Transcript
 from refmem.domain.values import compact_json, copied
 
+if TYPE_CHECKING:
+    from refmem.domain.context.explanation import Explanation
+
 __all__ = ["Built", "Context", "Memories", "Request", "build_context"]
 
 _NO_SUMMARY = Summary("", 0, "")
 _DEFAULT_POLICY = Policy()
 _SIGNED_TOKENS = attrgetter("signed_tokens")
-_LEAST_STEP_TOKENS = 16
 _LANGUAGE_TURNS = 4
 
 
@@ -70,7 +69,7 @@ class Context:
     omitted: int  # messages in neither the window nor the summary
     truncated: bool  # the live turn had to be shortened
     degraded: tuple[str, ...]  # the parts that failed
-    explanation: Explanation | None = field(default=None, compare=False, repr=False)  # on request
+    explanation: "Explanation | None" = field(default=None, compare=False, repr=False)
 
 
 class Request(NamedTuple):
@@ -95,6 +94,7 @@ class Built(NamedTuple):
     query: str | None
     summary: Summary
     layout: Layout
+    steady: bool = False  # it continues the context before it in a tool loop
 
     @property
     def prompt_prefix(self) -> str:
@@ -124,31 +124,21 @@ class Built(NamedTuple):
 def build_context(
     transcript: Transcript, head: Head, request: Request, memories: Memories | None
 ) -> Built:
-    logged = _instructions(transcript, head)
+    scope, now, policy, max_tokens = request[:4]
+    logged = transcript.newest_instructions(head)
     instruction, tools = _chosen(logged, request.system), tools_text(request.tools)
     labels = _labels(transcript) if memories or head.summary else ENGLISH
-    budget = Budget(
-        request.max_tokens, instruction, tools, request.policy, transcript.meter, labels
-    )
+    budget = Budget(max_tokens, instruction, tools, policy, transcript.meter, labels)
 
-    steady = head.prompt_prefix and _continued(
-        transcript, head, budget, request.query, memories, logged
-    )
-    summary, layout = steady or _laid_out(transcript, head, budget, memories, logged)
+    steady = head.prompt_prefix and _continued(transcript, head, budget, request.query, memories)
+    summary, layout = steady or _laid_out(transcript, head, budget, memories)
     opening, window, truncated = layout
     first = [copied(opening.first)] if opening.first else []
     sent, tokens = _turns(window, opening.beside_turn), _cost(layout)
     if transcript.cache_marks:
+        from refmem.domain.context.cache_marks import unmark  # Few processes need it.
+
         tokens -= unmark(first, sent, tools, transcript.meter.count)
-    explained = None
-    if request.explain:
-        overruled, through_seq = request.system is not None, summary.through_seq
-        scope, now = request.scope, request.now
-        explained = Explanation(
-            explanation.message_runs(transcript, logged, overruled, budget, layout, through_seq),
-            tuple(explanation.record_fates(budget, layout, memories, bool(steady), scope, now)),
-            explanation.token_split(budget, layout, tokens),
-        )
     notes = (*opening.pinned, *opening.recalled)
     context = Context(
         first + sent,
@@ -156,16 +146,20 @@ def build_context(
         sent,
         tokens,
         opening.summary or None,
-        tuple([public(note.record, request.scope, request.now, note.hit) for note in notes]),
+        tuple([public(note.record, scope, now, note.hit) for note in notes]),
         _omitted(transcript, logged, summary, window),
         truncated,
         request.degraded,
-        explained,
     )
     used = tuple([note.record.id for note in opening.recalled if note.record.type != EPISODE])
-    return Built(
-        context, window_room(budget, opening), used, budget, request.query, summary, layout
-    )
+    room = window_room(budget, opening)
+    built = Built(context, room, used, budget, request.query, summary, layout, bool(steady))
+    if not request.explain:
+        return built
+    from refmem.domain.context.explanation import explained  # Few processes need it.
+
+    explanation = explained(built, transcript, head, request, memories)
+    return built._replace(context=replace(context, explanation=explanation))
 
 
 def first_needed(head: Head) -> int:
@@ -180,17 +174,9 @@ def first_needed(head: Head) -> int:
 
 def default_room(transcript: Transcript, head: Head, max_tokens: int) -> int:
     """The room for the window, as far as it can be known before any context is asked for."""
-    instruction = _chosen(_instructions(transcript, head), None)
+    instruction = _chosen(transcript.newest_instructions(head), None)
     budget = Budget(max_tokens, instruction, "", _DEFAULT_POLICY, transcript.meter)
     return max(0, max_tokens - opening_of(budget, (head.summary or _NO_SUMMARY).text).tokens)
-
-
-def _instructions(transcript: Transcript, head: Head) -> Sequence[Item]:
-    """The newest in the log (C3). In an outage the transcript is ahead of the head."""
-    held, stored = transcript.instructions, head.instruction
-    if stored is None or (held and held[-1].seq >= stored.seq):
-        return held
-    return (read(stored, stored.seq, transcript.meter.recurring),)
 
 
 def _chosen(logged: Sequence[Item], system: object) -> Message | None:
@@ -211,21 +197,17 @@ def _labels(transcript: Transcript) -> Labels:
 
 
 def _laid_out(
-    transcript: Transcript,
-    head: Head,
-    budget: Budget,
-    memories: Memories | None,
-    logged: Sequence[Item],
+    transcript: Transcript, head: Head, budget: Budget, memories: Memories | None
 ) -> tuple[Summary, Layout]:
     summary = head.summary or _NO_SUMMARY
     turns = _candidates(transcript, summary.through_seq)
     layout = lay_out(budget, turns, summary.text, memories)
-    layout = _with_valid_reasoning(layout, budget, transcript, logged)
+    layout = _with_valid_reasoning(layout, budget, transcript, head)
     if layout.truncated and not layout.window[-1].signed_tokens and _lost_anyway(turns[-1], budget):
         items = tuple(unsigned(item, STALE) for item in turns[-1].items)
         live = turn_of(items, budget.meter.count, first=True)
         layout = lay_out(budget, (*turns[:-1], live), summary.text, memories)
-        layout = _with_valid_reasoning(layout, budget, transcript, logged)
+        layout = _with_valid_reasoning(layout, budget, transcript, head)
     if summary.text and not layout.opening.summary:
         summary = _NO_SUMMARY  # there was no room for it, so what it stands for is omitted
     return summary, layout
@@ -237,7 +219,7 @@ def _lost_anyway(live: Turn, budget: Budget) -> bool:
     Reasoning that could never fit has its step restated instead (C4), and a loop of very many
     steps is cut with or without its reasoning.
     """
-    if not live.signed_tokens or len(live.steps) * _LEAST_STEP_TOKENS > budget.max_tokens:
+    if not live.signed_tokens or live.crowds_out_all(budget.max_tokens):
         return False
     room = budget.max_tokens - opening_of(budget).tokens
     return all(item.signed_tokens < room for item in live.shown)
@@ -262,12 +244,7 @@ def _arguments(budget: Budget, query: str | None) -> str:
 
 
 def _continued(
-    transcript: Transcript,
-    head: Head,
-    budget: Budget,
-    query: str | None,
-    memories: Memories | None,
-    logged: Sequence[Item],
+    transcript: Transcript, head: Head, budget: Budget, query: str | None, memories: Memories | None
 ) -> tuple[Summary, Layout] | None:
     """The previous context with the live turn's new messages, if nothing forces a change (C6)."""
     live = transcript.live
@@ -290,7 +267,7 @@ def _continued(
     window = window_after(budget, opening, turns)
     if not window or window[0].seq != prefix.first_seq:
         return None
-    layout = _with_valid_reasoning(Layout(opening, window), budget, transcript, logged)
+    layout = _with_valid_reasoning(Layout(opening, window), budget, transcript, head)
     if len(layout.window) < len(window) or _cost(layout) > budget.max_tokens:
         return None
     return Summary(prefix.summary, prefix.through_seq, "", prefix.skipped), layout
@@ -307,13 +284,14 @@ def _notes(shown: Sequence[Shown], memories: Memories | None) -> list[Note] | No
 
 
 def _with_valid_reasoning(
-    layout: Layout, budget: Budget, transcript: Transcript, logged: Sequence[Item]
+    layout: Layout, budget: Budget, transcript: Transcript, head: Head
 ) -> Layout:
     """Drop the reasoning that is no longer valid, and pay for the rest with the oldest turns."""
     opening, window, truncated = layout
     if not any(map(_SIGNED_TOKENS, window)):
         return layout
     prefix_hash = prefix_hash_of(budget.tools, [opening.first] if opening.first else [])
+    logged = transcript.newest_instructions(head)
     as_logged = opening.first == (as_one(logged) if logged else budget.instruction)
     while True:
         whole_log = window[0].seq - 1 == bisect_right(transcript.instruction_seqs, window[0].seq)

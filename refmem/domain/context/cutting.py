@@ -1,7 +1,6 @@
 """Cutting one message down in any format, so that it stays valid and shows where it was cut."""
 
 import sys
-from collections.abc import Callable
 from itertools import chain, repeat
 from typing import Any, NamedTuple
 
@@ -23,21 +22,6 @@ class Chars(NamedTuple):
     output: int
     arguments: int
     text: int
-
-
-def largest(fits: Callable[[int], bool], low: int, high: int) -> int:
-    """A number from `low`, which fits, to `high`, that fits where the next does not.
-
-    It is sought from below, so the work depends on the budget and not on the size of the text.
-    """
-    step = 64
-    while low < high:
-        probe = min(low + step, (low + high + 1) // 2)
-        if fits(probe):
-            low, step = probe, step * 4
-        else:
-            high = probe - 1
-    return low
 
 
 def cut_message(message: Message, keep: Chars, note: str) -> Message:

@@ -7,9 +7,10 @@ carries the reason that was given where it was changed. So the two cannot disagr
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import Literal
 
+from refmem.domain.context.builder import Built, Request
 from refmem.domain.context.layout import Budget, Layout, Memories, absent_from, opening_of
 from refmem.domain.context.shortening import CUT
 from refmem.domain.messages import formats
@@ -17,8 +18,8 @@ from refmem.domain.messages.instructions import distinct
 from refmem.domain.messages.items import Item
 from refmem.domain.messages.turns import Turn
 from refmem.domain.messages.words import message_in_words
-from refmem.domain.records import Hit, Record, StoredRecord, public
-from refmem.domain.scope import Scope
+from refmem.domain.records import Record, public
+from refmem.domain.threads.log import Head
 from refmem.domain.threads.transcript import Transcript
 
 Outcome = Literal["whole", "shortened", "summarised", "replaced", "left out"]
@@ -34,6 +35,9 @@ class MessageFate:
     text: str | None = None  # what was sent, if it was shortened
 
 
+_Run = tuple[MessageFate, int]
+
+
 @dataclass(frozen=True)
 class RecordFate:
     record: Record
@@ -45,7 +49,7 @@ class RecordFate:
 @dataclass(frozen=True)
 class Explanation:
     # The log in order, with neighbours that share a fate together: the first, and how many.
-    runs: tuple[tuple[MessageFate, int], ...]
+    runs: tuple[_Run, ...]
     records: tuple[RecordFate, ...]  # those that were sent, and then the other candidates
     tokens: dict[str, int]  # of the instructions and tools, the summary, the memories, the window
 
@@ -57,84 +61,77 @@ class Explanation:
         )
 
 
-def message_runs(
-    transcript: Transcript,
-    instructions: Sequence[Item],
-    overruled: bool,
-    budget: Budget,
-    layout: Layout,
-    through_seq: int,
-) -> tuple[tuple[MessageFate, int], ...]:
-    """`overruled` is whether `system=` was given, and `through_seq` ends the summary sent."""
-    fates = {fate.seq: fate for fate in _instruction_fates(transcript, instructions, overruled)}
-    fates |= {fate.seq: fate for fate in _unsent_fates(transcript, layout)}
-    fates |= {fate.seq: fate for fate in _sent_fates(layout)}
-    window_seq = layout.window[0].seq if layout.window else transcript.last_seq + 1
-    why_not = _why_the_window_ends(transcript, budget, layout)
-
-    def before_window(seq: int) -> MessageFate:
-        if seq <= through_seq:
-            return MessageFate(seq, "summarised", "the summary stands for it")
-        if seq > window_seq:
-            return MessageFate(seq, "left out", "it answers a call from before the window")
-        return MessageFate(seq, "left out", why_not)
-
-    first, end = (
-        max(1, transcript.last_seq - budget.policy.max_log_messages + 1),
-        transcript.last_seq + 1,
+def explained(
+    built: Built, transcript: Transcript, head: Head, request: Request, memories: Memories | None
+) -> Explanation:
+    fates = chain(
+        _instruction_fates(transcript, head, overruled=request.system is not None),
+        _unsent_fates(transcript, built.layout),
+        _sent_fates(built.layout),  # These overrule the fates before them.
     )
-    starts = {first, through_seq + 1, *(seq + 1 for seq in fates if seq >= first)}
-    edges = sorted({*fates, *(seq for seq in starts if first <= seq < end), end})
-    pieces = [
-        (fates.get(seq) or before_window(seq), after - seq if seq >= first else 1)
-        for seq, after in pairwise(edges)
-    ]
-    return tuple(_joined(pieces))
+    runs = _runs({fate.seq: fate for fate in fates}, transcript, built)
+    records = chain(_sent_records(built), _unsent_records(built, memories, request))
+    return Explanation(
+        tuple(_joined(runs)),
+        tuple(records),
+        _token_split(built.budget, built.layout, built.context.tokens),
+    )
 
 
-def record_fates(
-    budget: Budget,
-    layout: Layout,
-    memories: Memories | None,
-    steady: bool,
-    scope: Scope,
-    now: float,
+def _runs(fates: dict[int, MessageFate], transcript: Transcript, built: Built) -> Iterator[_Run]:
+    """Each of `fates`, and the stretches of the log between them, which may not have been read."""
+    window, summary, end = built.layout.window, built.summary, transcript.last_seq + 1
+    why_not = _why_the_window_ends(transcript, built.budget, built.layout)
+    unless = ", unless the log's bound took it first" if summary.skipped else ""
+    starts = {1, summary.through_seq + 1, *fates, *(seq + 1 for seq in fates)}
+    for seq, after in pairwise([*sorted(start for start in starts if start < end), end]):
+        if seq in fates:
+            yield fates[seq], 1
+        elif seq <= summary.through_seq:
+            yield MessageFate(seq, "summarised", f"the summary stands for it{unless}"), after - seq
+        else:
+            late = window and seq > window[0].seq
+            reason = "it answers a call from before the window" if late else why_not
+            yield MessageFate(seq, "left out", reason), after - seq
+
+
+def _sent_records(built: Built) -> Iterator[RecordFate]:
+    pinned, recalled = built.layout.opening.pinned, built.layout.opening.recalled
+    relevant = "kept since this tool loop began" if built.steady else "relevant to the query"
+    for at, note in enumerate((*pinned, *recalled)):
+        record, reason = built.context.memories[at], "pinned" if at < len(pinned) else relevant
+        if (text := note.text(built.budget.labels)) == record.text:
+            yield RecordFate(record, "whole", reason)
+        else:
+            yield RecordFate(record, "shortened", f"{reason}, and too long for the room", text)
+
+
+def _unsent_records(
+    built: Built, memories: Memories | None, request: Request
 ) -> Iterator[RecordFate]:
-    """`steady` is whether the context continues a tool loop, whose records do not change."""
-    opening = layout.opening
-    kept = "kept since this tool loop began" if steady else "relevant to the query"
-    for notes, reason in ((opening.pinned, "pinned"), (opening.recalled, kept)):
-        for note in notes:
-            record = public(note.record, scope, now, note.hit)
-            if (text := note.text(budget.labels)) == record.text:
-                yield RecordFate(record, "whole", reason)
-            else:
-                yield RecordFate(record, "shortened", f"{reason}, and too long for the room", text)
+    """The other pinned records, and the best that recall finds with the window and without it."""
     if not memories:
         return
-    sent = [note.record for note in (*opening.pinned, *opening.recalled)]
-    absent, not_in_window = (
-        absent_from(layout.window, opening.pinned),
-        absent_from(layout.window, ()),
-    )
-    candidates: list[tuple[StoredRecord, Hit | None]] = [(each, None) for each in memories.pinned]
-    for admits in (absent, lambda _: True) if budget.policy.top_k else ():
-        candidates += [(hit.record, hit) for hit in memories.recall(admits)]
-    seen, texts = {each.id for each in sent}, {each.text for each in sent}
-    for stored, hit in candidates:
-        if stored.id in seen:
+    opening, window, _ = built.layout
+    absent, not_in_window = absent_from(window, opening.pinned), absent_from(window, ())
+    hits = {hit.record.id: hit for admits in (absent, bool) for hit in memories.recall(admits)}
+    candidates = {each.id: each for each in (*memories.pinned, *(h.record for h in hits.values()))}
+    sent = {record.id: record.text for record in built.context.memories}
+    for id, record in candidates.items():
+        if id in sent:
             continue
-        seen.add(stored.id)
-        if hit and not not_in_window(stored):
+        if not record.pinned and not not_in_window(record):
             reason = "the window already says it"
-        elif stored.text in texts:
+        elif record.text in sent.values():
             reason = "another record says the same"
         else:
-            reason = "a tool loop keeps the records that it began with" if steady else _NO_ROOM
-        yield RecordFate(public(stored, scope, now, hit), "left out", reason)
+            reason = "a tool loop keeps the records it began with" if built.steady else _NO_ROOM
+        yield RecordFate(
+            public(record, request.scope, request.now, hits.get(id)), "left out", reason
+        )
 
 
-def token_split(budget: Budget, layout: Layout, tokens: int) -> dict[str, int]:
+def _token_split(budget: Budget, layout: Layout, tokens: int) -> dict[str, int]:
     bare, opening = opening_of(budget).tokens, layout.opening
     summarised = opening_of(budget, opening.summary).tokens
     return {
@@ -146,8 +143,9 @@ def token_split(budget: Budget, layout: Layout, tokens: int) -> dict[str, int]:
 
 
 def _instruction_fates(
-    transcript: Transcript, instructions: Sequence[Item], overruled: bool
+    transcript: Transcript, head: Head, overruled: bool
 ) -> Iterator[MessageFate]:
+    instructions = transcript.newest_instructions(head)
     for seq in transcript.instruction_seqs:
         yield MessageFate(seq, "replaced", "a newer instruction replaces it")
     sent = {item.seq for item in distinct(instructions)}
@@ -213,12 +211,12 @@ def _why_the_window_ends(transcript: Transcript, budget: Budget, layout: Layout)
     )
 
 
-def _joined(pieces: Sequence[tuple[MessageFate, int]]) -> Iterator[tuple[MessageFate, int]]:
-    def shared(piece: tuple[MessageFate, int]) -> object:
-        fate = piece[0]
+def _joined(runs: Iterator[_Run]) -> Iterator[_Run]:
+    def shared(run: _Run) -> object:
+        fate = run[0]
         alone = fate.position is not None or fate.outcome == "replaced"
         return fate.seq if alone else (fate.outcome, fate.reason)
 
-    for _, group in groupby(pieces, shared):
+    for _, group in groupby(runs, shared):
         fates, lengths = zip(*group, strict=True)
         yield fates[0], sum(lengths)

@@ -15,17 +15,15 @@ held against the budget is always the count of the messages as they are sent.
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from refmem.domain.context.cutting import largest
 from refmem.domain.context.data_block import Note, data_block, first_message, note_of
 from refmem.domain.context.notes import LEAST_LINE_TOKENS, fitted
-from refmem.domain.context.shortening import less_reasoning, shortened
 from refmem.domain.context.window import window_of
 from refmem.domain.errors import BudgetTooSmall
 from refmem.domain.messages.costs import MESSAGE_TOKENS, REQUEST_TOKENS, Meter, message_cost
 from refmem.domain.messages.formats import Message
 from refmem.domain.messages.labels import ENGLISH, Labels
 from refmem.domain.messages.turns import Turn
-from refmem.domain.messages.words import clipped
+from refmem.domain.messages.words import clipped, largest
 from refmem.domain.policy import Policy
 from refmem.domain.records import Hit, StoredRecord
 from refmem.domain.threads.log import episode_of
@@ -112,11 +110,12 @@ def lay_out(
 
 
 def window_room(budget: Budget, opening: Opening) -> int:
-    """The tokens that the window may take. Pinned records beyond their share give way to it."""
+    """The tokens that the window may take. Records beyond their shares would give way to it."""
     room, share = budget.max_tokens - opening.tokens, budget.max_tokens // 4
-    if opening.tokens <= share:
+    if opening.tokens <= share or not (opening.pinned or opening.recalled):
         return room
-    return room + max(0, _lines_cost(budget, opening.pinned) - share)
+    shares = (opening.pinned, share), (opening.recalled, int(RECALLED_SHARE * budget.max_tokens))
+    return room + sum(max(0, _lines_cost(budget, notes) - most) for notes, most in shares)
 
 
 def _live_cost(turns: Sequence[Turn]) -> int:
@@ -136,6 +135,8 @@ def window_after(budget: Budget, opening: Opening, turns: Sequence[Turn]) -> Seq
     reasoning = sum([step.reasoning_tokens for step in before.steps]) - before.signed_tokens
     if reasoning <= budget.max_tokens // 2:
         return window
+    from refmem.domain.context.shortening import less_reasoning  # Few processes need it.
+
     room = _left_by(budget, window) - opening.tokens
     lighter = less_reasoning(before, room, budget.meter.count)
     return (
@@ -150,6 +151,8 @@ def _left_by(budget: Budget, window: Sequence[Turn]) -> int:
 
 
 def _cut_live(budget: Budget, turns: Sequence[Turn], bare: int, wanted: int) -> Turn:
+    from refmem.domain.context.shortening import shortened  # Few processes need it.
+
     room = budget.max_tokens - bare
     shared = room - min(wanted - bare, room // 2)
     # The user's words are cut only if giving the turn all the room would not save them.
@@ -284,7 +287,7 @@ def _adding(budget: Budget, opening: Opening, hits: Sequence[Hit], room: int) ->
 
 
 def absent_from(window: Sequence[Turn], pinned: Sequence[Note]) -> Callable[[StoredRecord], bool]:
-    items = [item for turn in window for item in turn.items]
+    items = [item for turn in window for item in turn.items if item.text]
     ids = {episode_of(item.entry.id) for item in items}
     texts = {item.text for item in items} | {note.record.text for note in pinned}
 

@@ -8,10 +8,10 @@ what is still missing.
 
 from collections.abc import Sequence
 
-from refmem.domain.context.cutting import largest
 from refmem.domain.context.data_block import Note
 from refmem.domain.messages.costs import Meter
 from refmem.domain.messages.labels import Labels
+from refmem.domain.messages.words import largest
 
 LEAST_LINE_TOKENS = 8  # no line costs less, since it holds a date
 _LEAST_PART_TOKENS = 100

@@ -23,7 +23,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, takewhile
 from typing import NamedTuple
 
-from refmem.domain.context.cutting import ALL, MEDIA_CHARS, STUB_CHARS, Chars, cut_message, largest
+from refmem.domain.context.cutting import ALL, MEDIA_CHARS, STUB_CHARS, Chars, cut_message
 from refmem.domain.context.signatures import unsigned
 from refmem.domain.messages import server_tools
 from refmem.domain.messages.items import Item, rewritten
@@ -31,7 +31,7 @@ from refmem.domain.messages.labels import labels_for
 from refmem.domain.messages.steps import Form, Step, restated, steps_of
 from refmem.domain.messages.tokens import Tokenizer
 from refmem.domain.messages.turns import Turn, showing
-from refmem.domain.messages.words import clipped
+from refmem.domain.messages.words import clipped, largest
 
 CUT = "the live turn is larger than the budget"
 _RESTATED = f"restated as text, because {CUT}"

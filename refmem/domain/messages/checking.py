@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 from refmem.domain.errors import InvalidInput
 from refmem.domain.messages import formats
-from refmem.domain.messages.foreign import foreign_format
 from refmem.domain.messages.words import message_in_words
 from refmem.domain.threads.log import Entry
 from refmem.domain.values import encoded, plain, to_json, within
@@ -55,6 +54,8 @@ def _check(value: Any, what: str, stored: bool = False) -> Checked:
         body = f'{{"role":"{value["role"]}","content":{encode_basestring(text)}}}'
         said = formats.without_base64(text) if text.strip() else ""
         return Checked(within(body, what, MAX_MESSAGE_BYTES), role, said, "", False, False)
+    from refmem.domain.messages.foreign import foreign_format  # Plain text does not need it.
+
     message = plain(value, what, MAX_MESSAGE_BYTES)
     if not stored and isinstance(message, dict) and (format := foreign_format(message)):
         raise InvalidInput(f"{what} {format}, which refmem does not read. {_CONVERT}")

@@ -14,6 +14,8 @@ from refmem.domain.messages.labels import labels_for
 from refmem.domain.messages.steps import Step, stands_alone, steps_of
 from refmem.domain.messages.tokens import Tokenizer
 
+_LEAST_STEP_TOKENS = 16
+
 
 @dataclass(slots=True)
 class Turn:
@@ -29,6 +31,10 @@ class Turn:
     simple: bool  # every message is a role and some text
     steps: Sequence[Step] = ()  # none for a simple turn, or for a shortened one
     server_tools: bool = False
+
+    def crowds_out_all(self, max_tokens: int) -> bool:
+        """Whether it has so many steps that it takes all the room, however they are shortened."""
+        return len(self.steps) * _LEAST_STEP_TOKENS > max_tokens
 
 
 def opens_turn(item: Item) -> bool:

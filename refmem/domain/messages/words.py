@@ -1,5 +1,6 @@
-"""Messages as plain text, for a reader that takes no provider's format."""
+"""Messages as plain text, for a reader that takes no provider's format, and clipping such text."""
 
+from collections.abc import Callable
 from typing import Any
 
 from refmem.domain.messages import formats
@@ -42,6 +43,21 @@ def clipped(text: str, chars: int, marker: str = ENGLISH.cut) -> str:
     if len(text) <= chars or len(text) <= chars + len(marker := marker.format(len(text) - chars)):
         return text
     return text[: chars - chars // 3] + marker + text[len(text) - chars // 3 :]
+
+
+def largest(fits: Callable[[int], bool], low: int, high: int) -> int:
+    """A number from `low`, which fits, to `high`, that fits where the next does not.
+
+    It is sought from below, so the work depends on the budget and not on the size of the text.
+    """
+    step = 64
+    while low < high:
+        probe = min(low + step, (low + high + 1) // 2)
+        if fits(probe):
+            low, step = probe, step * 4
+        else:
+            high = probe - 1
+    return low
 
 
 def _in_words(content: Any) -> str:

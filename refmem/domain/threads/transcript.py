@@ -85,6 +85,13 @@ class Transcript(NamedTuple):
             marks,
         )
 
+    def newest_instructions(self, head: Head) -> Sequence[Item]:
+        """Those that a context sends (C3). In an outage the transcript is ahead of the head."""
+        held, stored = self.instructions, head.instruction
+        if stored is None or (held and held[-1].seq >= stored.seq):
+            return held
+        return (read(stored, stored.seq, self.meter.recurring),)
+
     def lacks_instructions(self, head: Head, first_seq: int) -> bool:
         """Whether the log, which starts at `first_seq`, may hold more that count than were read.
 

@@ -95,12 +95,13 @@ def test_as_many_pinned_records_as_fit_are_sent_with_a_sign_of_the_rest(open_mem
     assert (f"{left_out} more pinned records omitted" in context.system) == (left_out > 0)
 
 
-def test_pinned_records_that_fill_spare_room_do_not_set_off_a_summary(open_memory):
+@pytest.mark.parametrize("pinned", [True, False])
+def test_records_that_fill_spare_room_do_not_set_off_a_summary(open_memory, pinned):
     memory = open_memory()
-    for n in range(400):
-        memory.user("alice").remember(f"Preference {n}", pinned=True)
+    for n in range(5):
+        memory.user("alice").remember(f"Question {n} about tea, " * 200, pinned=pinned)
     context = summarised(memory, turns=20).context()
-    assert context.summary is None and context.turns == small_talk(20)
+    assert context.tokens > 2900 and context.summary is None and context.turns == small_talk(20)
 
 
 def test_the_sign_of_pinned_records_holds_steady_in_a_tool_loop(open_memory):
