@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from refmem.domain.arguments import checked_count, checked_query
 from refmem.domain.context.builder import Built, Context, Memories, Request, build_context
@@ -15,7 +15,7 @@ from refmem.domain.messages.costs import tools_text
 from refmem.domain.messages.tokens import Tokenizer
 from refmem.domain.policy import Policy
 from refmem.domain.recall.candidates import Search
-from refmem.domain.records import Filter
+from refmem.domain.records import Filter, StoredRecord
 from refmem.domain.records.query import RecordQuery
 from refmem.domain.records.retention import retained
 from refmem.domain.scope import Scope
@@ -25,6 +25,7 @@ from refmem.domain.threads.transcript import Transcript
 from refmem.services.clock import Clock
 from refmem.services.events import Report
 from refmem.services.jobs.scheduler import Scheduler
+from refmem.services.masking import SummaryMasker, masked_live_text
 from refmem.services.recall import Searched, Searcher
 from refmem.services.store.cached import ReadSnapshot, Snapshot
 from refmem.services.store.last_context import NO_CONTEXT, LastContext, LastContexts
@@ -43,6 +44,7 @@ class Contexts:
     policy: Callable[[Scope], Policy]
     clock: Clock
     report: Report
+    summaries: SummaryMasker = field(default_factory=SummaryMasker)
 
     async def context(
         self,
@@ -94,6 +96,8 @@ class Contexts:
         search = None if crowded else _search_for(transcript, request)
         prefix = _prefix_of_live_turn(transcript, snapshot.head.prompt_prefix)
         shown = [id for id, _, _ in (*prefix.pinned, *prefix.recalled)] if prefix else ()
+        if search and request.query is None and self.searcher.embeddings.embedder:
+            search = search._replace(text=masked_live_text(transcript, request.policy))
         query = RecordQuery(shown, pinned=True, search=search)
         return await self.searcher.search(
             request.scope, snapshot.records, query, snapshot.store_is_down
@@ -106,11 +110,12 @@ class Contexts:
         degraded += ("summary",) if snapshot.summary_work in ("failing", "set_aside") else ()
         degraded += searched.degraded if searched else ()
         request = request._replace(degraded=degraded) if degraded else request
+        head = self.summaries.masked(snapshot.head, request.policy)
         if searched is None:
-            return build_context(snapshot.transcript, snapshot.head, request, None)
+            return build_context(snapshot.transcript, head, request, None)
         memories = _memories(searched, request)
         return await self.searcher.runtime.compute(
-            lambda: build_context(snapshot.transcript, snapshot.head, request, memories)
+            lambda: build_context(snapshot.transcript, head, request, memories)
         )
 
     async def _ask_for_summary(
@@ -188,4 +193,10 @@ def _memories(searched: Searched, request: Request) -> Memories:
         filter(retained(Filter(request.now).accepts, policy, request.now), records.pinned.values()),
         key=lambda record: (-record.importance, -record.said_at, record.text),
     )
-    return Memories(pinned, lambda admits: searched.best(policy.top_k, admits), records.by_id.get)
+    shown = searched.found.masker.shown
+
+    def get(id: str) -> StoredRecord | None:
+        return shown(records.by_id[id], policy.redact) if id in records.by_id else None
+
+    pinned = [shown(record, policy.redact) for record in pinned]
+    return Memories(pinned, lambda admits: searched.best(policy.top_k, admits), get)

@@ -1,9 +1,9 @@
-"""Masking the messages of an `add`, which may answer or repeat earlier ones (M7).
+"""Masking what `add` derives from its messages, and what `context` passes on (M7).
 
-They are read with the end of this process's copy of the thread. If another process added the
-question that one of them answers, its episode is masked on its way out, by
-`domain/records/masking.py`. The log has no such second chance, so with `Policy.redact_log` the copy
-is first brought up to date, which costs a round trip.
+The messages of an `add` may answer or repeat earlier ones, so they are read with the end of this
+process's copy of the thread. If another process added the question that one of them answers, its
+episode is masked on its way out, by `domain/records/masking.py`. The log has no such second chance,
+so with `Policy.redact_log` the copy is first brought up to date, which costs a round trip.
 """
 
 import json
@@ -11,16 +11,19 @@ from typing import NamedTuple
 
 from refmem.domain.messages.checking import Checked, check_messages, describe
 from refmem.domain.policy import Policy
+from refmem.domain.recall.query import clip_query
 from refmem.domain.records import MAX_TEXT_BYTES
 from refmem.domain.scope import Scope
-from refmem.domain.secrets import LOOKBACK, has_nothing_to_mask
+from refmem.domain.secrets import LOOKBACK, Redact, has_nothing_to_mask, masked, masked_lines
 from refmem.domain.secrets.signs import may_be_answer, may_repeat_password
 from refmem.domain.store.expiry import Expiry
-from refmem.domain.threads.log import Entry
+from refmem.domain.threads.log import Entry, Head
+from refmem.domain.threads.transcript import Transcript
 from refmem.services.store.cached import ReadSnapshot
 from refmem.services.store.outage import Degrading
 
 _READ_CHARS = MAX_TEXT_BYTES + 1000  # past an episode's end, so that the cut halves no secret
+_MAX_SUMMARIES = 10_000
 
 
 class Masking(NamedTuple):
@@ -45,14 +48,14 @@ class Masking(NamedTuple):
         earlier = map(describe, await self._earlier(messages))
         masker = Masker(self.policy.redact, [(role, t[-_READ_CHARS:]) for role, t in earlier])
 
-        def masked(message: Checked) -> Checked:
+        def mask(message: Checked) -> Checked:
             if message.role == "instruction":  # These are the application's own words.
                 return message
             if not self.policy.redact_log:
                 return message._replace(text=masker.mask(message.role, message.text[:_READ_CHARS]))
             return check_messages(masked_message(json.loads(message.body), message.role, masker))[0]
 
-        return list(map(masked, messages))
+        return list(map(mask, messages))
 
     async def _earlier(self, messages: list[Checked]) -> tuple[Entry, ...]:
         policy, first = self.policy, messages[0]
@@ -74,3 +77,30 @@ class Masking(NamedTuple):
         if self.store.outbox.has_pending:
             entries += tuple(self.store.outbox.buffered_messages(self.scope, self.thread))
         return entries[-LOOKBACK:]
+
+
+class SummaryMasker:
+    """Masks summaries that were stored unmasked. Each is searched once, not in every context."""
+
+    def __init__(self) -> None:
+        # By the hash of a summary, so that no text outlives its deletion here.
+        self._without_secrets: dict[int, Redact] = {}
+
+    def masked(self, head: Head, policy: Policy) -> Head:
+        summary, checked = head.summary, self._without_secrets
+        if not (summary and policy.redact) or checked.get(hash(summary.text)) == policy.redact:
+            return head
+        if (text := masked_lines(summary.text, policy.redact)) != summary.text:
+            return head._replace(summary=summary._replace(text=text))
+        if len(checked) >= _MAX_SUMMARIES:
+            checked.clear()
+        checked[hash(text)] = policy.redact
+        return head
+
+
+def masked_live_text(transcript: Transcript, policy: Policy) -> str:
+    """The user's last message, for an embedder. It may be the bare answer to a question."""
+    text = clip_query(transcript.live_text)
+    turns = transcript.turns[-LOOKBACK:-1] if may_be_answer(text) else ()
+    said = [(item.role, item.text[-_READ_CHARS:]) for turn in turns for item in turn.items]
+    return masked(text, policy.redact, "user", said[-LOOKBACK:])

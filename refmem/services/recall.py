@@ -10,7 +10,7 @@ from refmem.domain.policy import Policy
 from refmem.domain.recall.candidates import DEPTH, NEAREST, Accepts, Search
 from refmem.domain.recall.query import clip_query, in_first_person
 from refmem.domain.recall.ranking import Ranking
-from refmem.domain.records import Filter, Hit, Record, StoredRecord, public
+from refmem.domain.records import Filter, Hit, Record, public
 from refmem.domain.records.catalog import Catalog
 from refmem.domain.records.query import Found, RecordQuery
 from refmem.domain.scope import Scope, checked_text
@@ -40,12 +40,10 @@ class Searched(NamedTuple):
     redact: Redact
 
     def best(self, k: int, admits: Accepts = bool) -> list[Hit]:
+        """The best hits, with their secrets masked (M7)."""
         hits = self.ranking.best(k, admits) if self.ranking and k else []
-        return [Hit(self.shown(record), score, why) for record, score, why in hits]
-
-    def shown(self, record: StoredRecord) -> StoredRecord:
-        """A record that was found, with its secrets masked (M7)."""
-        return self.found.masker.shown(record, self.redact)
+        shown, redact = self.found.masker.shown, self.redact
+        return [Hit(shown(record, redact), score, why) for record, score, why in hits]
 
 
 @dataclass(eq=False)

@@ -18,15 +18,15 @@ from refmem.domain.policy import Policy
 from refmem.domain.records.consolidation import settle
 from refmem.domain.records.query import Found, RecordQuery
 from refmem.domain.scope import Scope, ThreadKey
-from refmem.domain.secrets import masked_lines
 from refmem.domain.store.append import Append
 from refmem.domain.store.commit import Edit
 from refmem.domain.store.reading import ListThreads, ReadLog
 from refmem.domain.store.state import LogEvent, ReadEvents, ReadState, UpdateState
 from refmem.domain.store.summary import CommitSummary
-from refmem.domain.threads.log import Tail, add_of
+from refmem.domain.threads.log import add_of
 from refmem.services.clock import Clock
 from refmem.services.jobs.scheduler import Scheduler
+from refmem.services.masking import SummaryMasker
 from refmem.services.store.cached import ReadWholeLog
 from refmem.services.store.planning import EditRecords
 from refmem.services.store.session import Session
@@ -51,7 +51,8 @@ class Transfer:
             if tail := await store.read(ReadWholeLog(scope, thread, peek)):
                 state = await store.read(ReadState(scope, thread, peek))
                 events = await store.read(ReadEvents(scope, thread, peek, policy.max_events))
-                yield thread_row(ThreadKey(scope, thread), _masked(tail, policy), state, events)
+                tail = tail._replace(head=tail.head and SummaryMasker().masked(tail.head, policy))
+                yield thread_row(ThreadKey(scope, thread), tail, state, events)
 
         # The jobs are read first: extracting from an episode twice does no harm, and missing one
         # does.
@@ -139,11 +140,3 @@ class Transfer:
         query = RecordQuery(ids, keys=keys, lapsing=(policy, self.clock.now()))
         await self.store.write(EditRecords(scope, query, plan))
         return loaded
-
-
-def _masked(tail: Tail, policy: Policy) -> Tail:
-    """The thread with no secret in its summary, which an earlier release may have written (M7)."""
-    if not (tail.head and (summary := tail.head.summary)):
-        return tail
-    summary = summary._replace(text=masked_lines(summary.text, policy.redact))
-    return tail._replace(head=tail.head._replace(summary=summary))

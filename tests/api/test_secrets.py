@@ -141,6 +141,26 @@ def test_a_summary_holds_no_secret_wherever_the_fold_falls(process, by_model, fo
     assert leaked(summary, model.calls) == []
 
 
+def test_a_summary_and_a_pinned_fact_that_were_stored_unmasked_are_masked_in_a_context(process):
+    pin = refmem.FactPattern(r"my pin is (\d+)", "The user's PIN is {0}", pinned=True)
+    earlier = process(redact=(), max_tokens=800, fact_patterns=[pin])
+    say(earlier, [user("My PIN is 482913"), assistant("Noted."), *CHATTER])
+    earlier.flush()
+    before, after = (m.user("ann").thread("chat").context() for m in (earlier, process()))
+    assert leaked(before.summary) == leaked(before.memories[0].text) == ["482913"]
+    assert after.memories[0].text == "The user's PIN is ****"
+    assert "The user's PIN is ****" in after.summary
+    assert leaked(after.messages) == []
+
+
+def test_a_bare_answer_is_not_embedded_as_the_query_of_a_context(process):
+    embedder = Embedder()
+    memory = process(embedder=embedder)
+    say(memory, SAID[:3])
+    assert memory.user("ann").thread("chat").context().turns == SAID[:3]
+    assert embedder.texts == ["****"]
+
+
 def test_what_the_application_remembers_is_given_back_but_not_embedded(process):
     embedder = Embedder()
     memory = process(embedder=embedder)
