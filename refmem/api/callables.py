@@ -22,7 +22,7 @@ class _Own:
 
     async def _call(self, function: Callable[..., Any], *args: Any) -> Any:
         try:
-            result = await self._runtime.call(self, function, *args)
+            result = await self._runtime.call(self._what, function, *args)
         except RefmemError as error:
             self.error = str(error)
             raise
@@ -40,7 +40,7 @@ class OwnLlm(_Own):
         if not (callable(llm) or hasattr(llm, "complete")):
             raise ConfigError('llm must be "openai:MODEL", or a function f(messages) -> str')
         super().__init__("model", llm, runtime)
-        self._llm = runtime.adapt(llm) if hasattr(llm, "complete") else llm
+        self._llm = runtime.adapt("model", llm) if hasattr(llm, "complete") else llm
 
     async def complete(
         self, messages: list[dict[str, Any]], schema: dict[str, Any] | None = None
@@ -67,7 +67,7 @@ class OwnEmbedder(_Own):
         self.name: str = embedder.name
         self._embedder = embedder
         super().__init__("embedder", embedder, runtime)
-        self._embed = runtime.adapt(embedder).embed
+        self._embed = runtime.adapt("embedder", embedder).embed
 
     @property
     def threshold(self) -> float:

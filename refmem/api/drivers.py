@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_WAITING_THREADS = 32  # at most, for each adapter; they start only as they are needed
-_COMPUTING_THREADS = 4
+_WAITING_THREADS = 32  # at most, for each port; they start only as they are needed
+_COMPUTING, _COMPUTING_THREADS = "compute", 4
 
 
 def step(work: Awaitable[T]) -> T:
@@ -57,7 +57,7 @@ class SystemRuntime:
 
     def start_afresh(self) -> None:
         """A forked child has none of its parent's threads, and must not repeat its tokens."""
-        self._pools: dict[int, ThreadPoolExecutor] = {}  # by the id of their owner
+        self._pools: dict[str, ThreadPoolExecutor] = {}  # by port: "store", "embedder" and so on
         # A generator of our own, because an application may seed the shared one.
         self._random = random.Random()
 
@@ -79,40 +79,39 @@ class SystemRuntime:
             await asyncio.sleep(seconds)
 
     async def compute(self, work: Callable[[], T]) -> T:
-        return work() if self.blocking else await self._in_thread(self, work)
+        return work() if self.blocking else await self._in_thread(_COMPUTING, work)
 
-    async def call(self, owner: object, function: Callable[..., Any], *args: Any) -> Any:
+    async def call(self, port: str, function: Callable[..., Any], *args: Any) -> Any:
         """Call an application's function, which may block or may be a coroutine function."""
         if self.blocking or inspect.iscoroutinefunction(function):
             result = function(*args)
         else:
-            result = await self._in_thread(owner, lambda: function(*args))
+            result = await self._in_thread(port, lambda: function(*args))
         return await result if inspect.isawaitable(result) else result
 
-    def adapt(self, adapter: Any) -> Any:
+    def adapt(self, port: str, adapter: Any) -> Any:
         """The adapter itself, or where it would block an event loop, a stand-in that does not."""
         needs_thread = not self.blocking and getattr(adapter, "blocking", False)
-        return _InThread(adapter, self) if needs_thread else adapter
+        return _InThread(port, adapter, self) if needs_thread else adapter
 
     def stop_threads(self) -> None:
         while self._pools:
             self._pools.popitem()[1].shutdown(wait=False)
 
-    async def _in_thread(self, owner: object, work: Callable[[], T]) -> T:
+    async def _in_thread(self, port: str, work: Callable[[], T]) -> T:
         import asyncio
         from concurrent.futures import ThreadPoolExecutor
 
-        if not (pool := self._pools.get(id(owner))):
+        if not (pool := self._pools.get(port)):
             # Computing holds the interpreter's lock, so more threads would only slow the loop down.
-            threads = _COMPUTING_THREADS if owner is self else _WAITING_THREADS
-            pool = self._pools.setdefault(id(owner), ThreadPoolExecutor(threads, "refmem"))
+            threads = _COMPUTING_THREADS if port == _COMPUTING else _WAITING_THREADS
+            pool = self._pools.setdefault(port, ThreadPoolExecutor(threads, f"refmem-{port}"))
         return await asyncio.get_running_loop().run_in_executor(pool, copy_context().run, work)
 
 
 class _InThread:
-    def __init__(self, adapter: Any, runtime: SystemRuntime) -> None:
-        self._adapter = adapter
-        self._runtime = runtime
+    def __init__(self, port: str, adapter: Any, runtime: SystemRuntime) -> None:
+        self._port, self._adapter, self._runtime = port, adapter, runtime
 
     def __getattr__(self, name: str) -> Any:
         method = getattr(self._adapter, name)
@@ -121,6 +120,6 @@ class _InThread:
 
         @functools.wraps(method)
         async def call(*args: Any, **kwargs: Any) -> Any:
-            return await self._runtime.call(self._adapter, lambda: step(method(*args, **kwargs)))
+            return await self._runtime.call(self._port, lambda: step(method(*args, **kwargs)))
 
         return call

@@ -61,7 +61,7 @@ class _Memory:
         try:
             with suppress(Unavailable):
                 await embeddings.check()
-                if embeddings.index:
+                if embeddings.index is not None:
                     await embeddings.index.ping()
         except BaseException:
             await self._life.close()

@@ -53,8 +53,10 @@ def wire(
         named_llm=named_llm,
         embedder=_embedder(embedder, runtime),
         nearest=_adapter("vectors.numpy_search", "local").nearest if fast else plain.nearest,
-        index=runtime.adapt(_index(vectors, store)),
-        store=runtime.adapt(open_store(store, runtime.blocking)),  # last: it may create a file
+        index=runtime.adapt("index", _index(vectors, store)),
+        store=runtime.adapt(
+            "store", open_store(store, runtime.blocking)
+        ),  # last: it may create a file
         runtime=runtime,
         limits=limits or Limits(),
         report=reporter(),

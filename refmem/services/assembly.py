@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from refmem.domain import vectors
 from refmem.domain.jobs import CASCADE, RETENTION, Kind
@@ -66,11 +66,12 @@ class Services:
         self.ports = ports
         server, runtime, policy, report = ports.store, ports.runtime, ports.policy, ports.report
         clock, limits = Clock(runtime, server.default_ttl_seconds), ports.limits
-        self.jobs = jobs = Scheduler(clock, runtime, bool(ports.embedder), bool(ports.index))
+        has_embedder, has_index = ports.embedder is not None, ports.index is not None
+        self.jobs = jobs = Scheduler(clock, runtime, has_embedder, has_index)
 
         self.cache = cache = Cache(limits.cache_bytes, runtime.mutex())
         last = LastContexts(cache)
-        threads = ThreadCache(server, cache, ports.count, limits.stale_seconds)
+        threads = ThreadCache(server, cache, last, ports.count, limits.stale_seconds)
         records = RecordCache(server, cache, last, runtime, ports.nearest, limits.stale_seconds)
         cached = Cached(server, cache, threads, records)
         planning = Planning(cached, last, jobs, runtime, report)
@@ -125,4 +126,5 @@ class Services:
             "purge": self._cleanup.purge,
             RETENTION: Retention(jobs, p.policy).run,
         }
-        return Worker(handlers, p.store, self.store, jobs, p.limits.lease_seconds, p.report)
+        worker = Worker(handlers, p.store, self.store, jobs, p.limits.lease_seconds, p.report)
+        return cast(Worker, vars(self).setdefault("worker", worker))  # Two threads may get here.

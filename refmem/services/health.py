@@ -67,7 +67,7 @@ class Health:
         }
 
     async def _of_index(self) -> dict[str, Any] | None:
-        if not self.embeddings.index:
+        if self.embeddings.index is None:
             return None
         try:
             await self.embeddings.index.ping()
@@ -95,5 +95,5 @@ class Health:
                     break
         self.cache.clear()
         await self.server.close()
-        if self.embeddings.index:
+        if self.embeddings.index is not None:
             await self.embeddings.index.close()

@@ -139,6 +139,24 @@ def test_the_loop_goes_on_while_a_users_records_are_being_searched(store):
     asyncio.run(main())
 
 
+def test_a_model_that_the_policy_names_does_not_get_new_threads_for_each_job():
+    used = set()
+
+    def model(messages):
+        used.add(threading.current_thread())
+        return '{"facts": []}'
+
+    async def main():
+        policy = refmem.Policy(extraction_llm=model)
+        async with refmem.AsyncMemory(policy=policy, background=False) as memory:
+            for n in range(40):
+                await memory.user("alice").thread("chat").add(user(f"I have {n} cats."))
+                await memory.flush()
+            assert len({thread.name for thread in used}) == len(used) > 0
+
+    asyncio.run(main())
+
+
 def test_one_async_memory_serves_one_event_loop_after_another(store):
     memory = refmem.AsyncMemory(store)
     chat = memory.user("alice").thread("chat")

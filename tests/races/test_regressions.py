@@ -7,6 +7,7 @@ instead: `store.before("commit_records", action)` runs the other party's move at
 import inspect
 import json
 import re
+import signal
 import weakref
 from contextlib import ExitStack, suppress
 
@@ -16,6 +17,7 @@ import refmem
 from chaos.points import points_of
 from fakes import FakeEmbedder, FakeMilvus, FakeRedis
 from refmem.api.drivers import step
+from refmem.domain.records.catalog import Catalog
 from refmem.testing import ManualClock
 from tests.talk import assistant, contents, texts, user
 
@@ -525,14 +527,31 @@ def test_a_tool_loop_is_steady_when_another_process_adds_the_call(process):
     assert chat.context().messages[: len(before)] == before
 
 
-def test_a_process_that_learns_of_an_erasure_lets_go_of_an_unanswered_context(process):
+@pytest.mark.parametrize("news", ["records", "its thread", "another thread"])
+def test_a_process_that_learns_of_an_erasure_lets_go_of_an_unanswered_context(process, news):
     (_, ann, chat), (_, eraser, _) = process(), process()
     chat.add(user("Where is my order?"))
+    ann.thread("other").add(user("Hello."))
     context = weakref.ref(chat.context())
     eraser.erase()
     assert context() is not None
-    ann.get("any record")
+    {
+        "records": lambda: ann.get("any record"),
+        "its thread": chat.messages,
+        "another thread": ann.thread("other").context,
+    }[news]()
     assert context() is None
+
+
+def test_an_interrupted_search_does_not_lose_the_news_of_a_forget(process, monkeypatch):
+    (_, ann, _), (_, elsewhere, _) = process(), process()
+    record = ann.remember("Drinks tea")
+    assert texts(ann.recall("tea")) == ["Drinks tea"]
+    elsewhere.forget(record.id)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Catalog, "update", lambda *_: signal.default_int_handler(0, None))
+        ann.recall("tea")
+    assert ann.recall("tea") == []
 
 
 # Outages
@@ -632,6 +651,16 @@ def test_a_deletion_leaves_an_outage_what_it_did_not_touch(store, process, delet
     }[deletion]()
     store.cut()
     assert contents(chat.context().turns) == ["Order 555.", "Noted."]
+
+
+def test_an_outage_serves_the_adds_of_a_process_that_has_never_read(store, process, clock):
+    (_, _, elsewhere), (_, _, chat) = process(), process()
+    elsewhere.add(user("Hello."))
+    for text, seconds in (("One.", 299), ("Two.", 2)):
+        chat.add(user(text))
+        clock.advance(seconds)
+    store.cut()
+    assert contents(chat.context().turns) == ["One.", "Two."]
 
 
 def test_an_outage_serves_a_log_that_was_only_listed(store, process):

@@ -34,7 +34,9 @@ class SqlLookups:
         return _thread(row) if row else None
 
     def threads(self) -> list[ThreadRow]:
-        return list(map(_thread, self._rows("SELECT * FROM threads WHERE owner = ?")))
+        columns = "name, incarnation, expires_at, stamp, first_seq, last_seq"
+        rows = self._rows(f"SELECT {columns} FROM threads WHERE owner = ?")
+        return [ThreadRow(*row) for row in rows]
 
     def messages(self, thread: str, first_seq: int, last_seq: int) -> list[MessageRow]:
         sql = f"SELECT * FROM messages WHERE {OF_THREAD} AND seq BETWEEN ? AND ? ORDER BY seq"

@@ -1,7 +1,7 @@
 """The questions that can be asked of a user's records, and the form of the answer.
 
-Nothing but an export or a reindex needs all of a user's records. Each rule that plans an edit has
-a query that names what it reads, and gives the same result on the answer as it would on them all.
+Only an export and a reindex ask for all of a user's records. Each rule that plans an edit has a
+query that names what it reads, and gives the same result on the answer as it would on them all.
 """
 
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What `pop` undoes (E4): a popped message leaves things as if it had never been said.
+"""What `pop` undoes (E4).
 
 1. The message leaves the log.
 2. If it was the newest instruction, the instruction before it applies again, even one that the
@@ -6,16 +6,18 @@
 3. The summary goes if it covered the message. A worker writes a new one from the log.
 4. The prompt prefix goes, so the next context is built afresh.
 5. The thread gets a new incarnation, so every process discards its copy.
-6. The message and its episode get tombstones, so that a retried `add` cannot bring them back.
+6. The message and its episode get tombstones, so that for a week no retried `add` brings them back.
 7. A cascade job is queued in the same step. It drops the episode and each fact that only this
-   message stated, makes the value that such a fact had superseded active again, and then removes
-   their vectors and the user's cached answers.
+   message stated, and makes the value that such a fact had superseded active again. If it dropped
+   any record, their vectors and the user's cached answers go too.
 
-The thread's state and events stay.
+The thread's state and events stay, and the thread is renewed. A fact that was also stated elsewhere
+stays, and keeps the importance and the pin that this message gave it.
 
-The command names the message that the caller saw last, and does nothing if another has been added
-since. A replay takes the message from wherever it now stands, and later messages move up. A replay
-does steps 6 and 7 even if the message is missing, because its `add` may be replayed afterwards.
+The command names the message that the caller saw last. If another has been added since, it does
+nothing, and the public `pop` tries again with that one. A replay takes the message from wherever it
+now stands, and later messages move up. A replay does steps 6 and 7 even if the message is missing,
+because its `add` may be replayed afterwards.
 """
 
 from typing import NamedTuple

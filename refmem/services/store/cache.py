@@ -39,13 +39,22 @@ class Cache:
         return slot.value if slot else None
 
     def slot(self, key: Key) -> Slot[Any]:
-        if slot := self._slots.get(key):
-            return slot
         with self._mutex:
-            slot = self._slots.setdefault(key, Slot(key))
-            self._by_user.setdefault(key[0], {})[key] = slot
-            self._resize(slot, max(slot.size_bytes, _SLOT_BYTES))
-            return slot
+            return self._slot(key)
+
+    def replace(self, slot: Slot[T], with_user: bool = False) -> Slot[T]:
+        """Evict a key that a reply has shown to be outdated, and return the slot for that reply.
+
+        `with_user` evicts the user's other copies too. If `slot` was evicted while the reply
+        travelled, the reply may itself be outdated, so it gets no new slot.
+        """
+        with self._mutex:
+            overtaken = slot.evicted
+            held = self._by_user.get(slot.key[0], {})
+            copies = [key for key in held if key[1] != "last context"] if with_user else [slot.key]
+            for each in list(filter(None, map(held.get, copies))):
+                self._remove(each)
+            return slot if overtaken else self._slot(slot.key)
 
     def slots_of(self, scope: Scope) -> list[Slot[Any]]:
         with self._mutex:
@@ -63,11 +72,21 @@ class Cache:
             for slot in filter(None, map(self._slots.get, keys)):
                 self._remove(slot)
 
-    def evict_user(self, scope: Scope, sparing: Kind | None = None) -> None:
-        self.evict(*(slot.key for slot in self.slots_of(scope) if slot.key[1] != sparing))
+    def evict_user(self, scope: Scope) -> None:
+        with self._mutex:
+            for slot in list(self._by_user.get(scope, {}).values()):
+                self._remove(slot)
 
     def clear(self) -> None:
         self.evict(*list(self._slots))
+
+    def _slot(self, key: Key) -> Slot[Any]:
+        if slot := self._slots.get(key):
+            self._slots.move_to_end(key)
+            return slot
+        slot = self._slots[key] = self._by_user.setdefault(key[0], {})[key] = Slot(key)
+        self._resize(slot, _SLOT_BYTES)
+        return slot
 
     def _resize(self, slot: Slot[Any], size_bytes: int) -> None:
         self.size_bytes += size_bytes - slot.size_bytes

@@ -99,11 +99,13 @@ class Cached:
             result = await self.store.write(command, token)
         except BaseException as error:
             refused = isinstance(error, Unavailable) and not error.maybe_applied
-            # A cascade's edit follows a deletion that has happened, whatever becomes of the edit.
+            # The edit of a cascade removes the records of messages that are already deleted, so an
+            # outage must not serve those records even if the edit was refused.
             if not refused or isinstance(command, CommitRecords):
                 self._evict_deleted(command)
             raise
-        self._evict_deleted(command)
+        if result is not False:  # A pop that missed, or an edit that lost, has deleted nothing.
+            self._evict_deleted(command)
         if isinstance(command, CommitSummary) and result:
             self.threads.summarised(*command[:2], command.incarnation, command.summary)
         return result

@@ -4,10 +4,12 @@ The model's reply is added next, and that `add` needs the context which led to i
 stores its prompt prefix (C6), signed reasoning stores its prefix hash, and an answer reinforces the
 facts that it was shown (M4).
 
-A last context is not a copy of anything in the store, and cannot be fetched again. So it survives
-the evictions that only doubt a copy, and goes when its own thread or user is deleted.
+A last context is not a copy of anything in the store, and cannot be fetched again. So it is not
+evicted on the mere suspicion that its user was erased, as copies are. It goes when it is answered,
+when this process learns that its thread or its user was deleted, or when the cache needs the room.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,7 +21,7 @@ from refmem.services.store.cache import Cache, Slot
 class LastContext(NamedTuple):
     built: Built | None = None  # None once the model has answered it
     incarnation: str = ""  # of the thread that it was built from
-    fence: float = 0  # the user's, at that time
+    fence: float = 0  # the user's at that time, or infinity if the context read no records
     budget: int = 0
     room: int = 0  # the part of the budget that was left for the window
     arguments: int = 0  # a hash of the caller's
@@ -46,8 +48,8 @@ class LastContexts:
         if last.built and (slot := self.begin(scope, thread)).value is last:
             self.keep(slot, last._replace(built=None))
 
-    def erased(self, scope: Scope, fence: int) -> None:
-        """Another process has erased this user. A context built since then may be in mid-turn."""
+    def discard(self, scope: Scope, deleted: Callable[[LastContext], bool]) -> None:
+        """Let go of the contexts that were built from what another process has since deleted."""
         for slot in self.cache.slots_of(scope):
-            if isinstance(slot.value, LastContext) and slot.value.fence < fence:
+            if isinstance(last := slot.value, LastContext) and deleted(last):
                 self.cache.fill(slot, None)

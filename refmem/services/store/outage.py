@@ -1,18 +1,18 @@
 """What `add` and `context` do while the store is down (O2, O3).
 
-With `Policy(on_outage="fail")` both raise `Unavailable`, as every other call does. By default they
-degrade, and say so:
+With `Policy(on_outage="fail")` both raise `Unavailable`. By default they degrade, and say so:
 
 - An `add` is buffered in this process, and its receipt is `pending`. `replay` sends it when the
   store is back. If the buffer is full, the add raises.
 - A context has "store" in `degraded`. Its thread is the copy that this process last saw, followed
-  by the messages that this process has added or buffered since. A copy that is older than
-  `Limits.stale_seconds`, or whose thread may have expired, is not used. What this process knows to
-  be deleted is not in any copy.
+  by the messages that this process has added since (the last 256) or buffered. A copy is not used
+  if it is older than `Limits.stale_seconds`, or if its thread may have expired.
 - The context's memories come from this process's copy of the user's records, if that is as fresh.
-  Without one, a vector index's copies of the facts stand in (O4), and without an index there are no
-  memories.
-- A degraded context asks for no summary, and is not remembered as the thread's last context.
+  Without one, a vector index's copies of the facts stand in (O4). Without an index either, the
+  context has no memories.
+- What this process knows to be deleted is in no copy. A deletion evicts the whole copy of the
+  user's records, so an outage just after one finds no such copy.
+- Such a context asks for no summary, and is not remembered as the thread's last context.
 
 A long backlog of pending writes counts as an outage too, so that no turn waits for all of it.
 """

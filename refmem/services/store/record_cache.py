@@ -6,6 +6,7 @@ in `Runtime.compute`, and an event loop never waits for the copy's mutex.
 
 from collections import deque
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from refmem.domain.records.catalog import Catalog
@@ -16,7 +17,7 @@ from refmem.domain.vectors import Nearest
 from refmem.ports import Runtime
 from refmem.ports.store import UserData
 from refmem.services.store.cache import Cache, Slot
-from refmem.services.store.last_context import LastContexts
+from refmem.services.store.last_context import LastContext, LastContexts
 
 _COPY_BYTES = 3000
 
@@ -48,10 +49,11 @@ class RecordCopy:
         catalog = self._catalog
         with self._finding:
             while self._pages:
-                page = self._pages.popleft()
+                page = self._pages[0]
                 catalog.update(page.put, page.dropped)
                 catalog.version = None if page.more else page.version
                 catalog.fence, catalog.position = page.fence, page.position
+                self._pages.popleft()  # Only now, or an interrupt could lose the page.
             found = catalog.find(query)
             if self.slot:
                 self._owner.cache.fill(self.slot, self, _COPY_BYTES + catalog.size_bytes)
@@ -92,11 +94,12 @@ class RecordCache:
         """The copy after the store's reply, and after any further pages."""
         query, slot, copy = read
         while True:
-            if copy.fence is not None and page.fence > copy.fence and not slot.evicted:
-                # Another process has erased this user, so hold nothing of theirs from before (E3).
-                self.cache.evict_user(query.scope, sparing="last context")
-                self.last_contexts.erased(query.scope, page.fence)
-                slot = self.cache.slot(slot.key)
+            if page.fence > (copy.fence or 0):
+                # This user has been erased, so hold nothing of theirs from before then (E3). If the
+                # slot has been evicted, an overlapping call has seen to the other copies already.
+                self.last_contexts.discard(query.scope, partial(_predates, page.fence))
+                if copy.fence is not None and not slot.evicted:
+                    slot = self.cache.replace(slot, with_user=True)
             if page.reset:  # Others may still be reading the old copy, so fill a new one.
                 copy.slot, copy = None, RecordCopy(self, copy.epoch, query.after)
             if copy.receive(query.after, page):
@@ -104,3 +107,7 @@ class RecordCache:
                 return copy
             query = query._replace(after=copy.position)
             page = await self.store.read(query, copy.epoch)
+
+
+def _predates(fence: int, last: LastContext) -> bool:
+    return last.fence < fence

@@ -1,26 +1,28 @@
 """When a write is sent again (L1, O3).
 
 Redis acknowledges a write before its replicas have it, so a failover can lose the last moments of
-acknowledged writes. A write is therefore sent again in these four cases, and in no other:
+acknowledged writes. An application's write is therefore sent again in these four cases:
 
-1. **The store has failed over.** Each add, pop, clear, erase, remember and forget is retained for
-   `Limits.replay_seconds` after it was acknowledged. When the failover epoch rises, all retained
-   writes are replayed. The store's rules make a replay harmless if the write had survived. State,
-   events, summaries and loaded records are not retained, and neither is anything on SQLite. An add
-   is not replayed once its thread may have expired.
+1. **The store has failed over.** Each add, pop, clear, erase, remember and forget is retained after
+   it was acknowledged, for `Limits.replay_seconds` or until `Limits.replay_bytes` is full. When the
+   failover epoch rises, all retained writes are replayed. The store's rules make a replay harmless
+   if the write had survived. State, events and loaded records are not retained, and nothing is on
+   SQLite. An add is not replayed once its thread may have expired.
 2. **An add was buffered in an outage** (see `outage`). It is sent when the store is back.
 3. **The store refused the write because it has failed over.** Nothing was applied, so the write is
    sent again at once, after the replays.
 4. **The store refused a new write as older than a fence.** Its caller is still waiting, so the
-write
-   is in truth no older than that deletion, and is sent again at once with a later timestamp. A
-   replayed or buffered write that meets a fence is dropped.
+   write is in truth no older than that deletion. It is sent again at once, with a later timestamp.
+   A replayed or buffered write that meets a fence is dropped.
 
 Any other write that fails is not sent again, because it may have landed. Its caller gets
 `Unavailable`, with `maybe_applied`.
 
-Pending writes go out before any other call for the same user, which keeps each writer's order. The
-flusher sends them for users who make no call. Only an erasure overtakes them, since it voids them.
+A user's pending writes go out before the application's next read or write for that user, which
+keeps each writer's order. Only an erasure overtakes them, since it voids them. For users who make
+no call, `flush_all` sends them: in the background, in `Memory.flush` and at `close`.
+
+A job's writes are never sent again. The whole job runs again instead, and `Pinned` says how.
 """
 
 from collections.abc import Awaitable, Callable
@@ -120,7 +122,7 @@ class Replaying(Session):
 
     def retain(self, write: Write, epoch: int) -> None:
         if self.server.may_fail_over:
-            # Retaining lets go of old writes, which a failover may have made pending..
+            # Retaining lets go of old writes, which a failover may have made pending.
             self._epoch()
             self.outbox.retain(write, epoch, self.runtime.elapsed())
 

@@ -19,6 +19,7 @@ from refmem.domain.threads.log import Cursor, Entry, Head, Summary, SummaryWork,
 from refmem.domain.threads.transcript import Transcript
 from refmem.ports.store import UserData
 from refmem.services.store.cache import Cache, Slot
+from refmem.services.store.last_context import LastContexts
 from refmem.services.store.paging import PAGE, older_messages
 
 _MAX_UNREAD = 256
@@ -56,6 +57,7 @@ class ThreadRead(NamedTuple):
 class ThreadCache:
     store: UserData
     cache: Cache
+    last_contexts: LastContexts
     count: Tokenizer
     stale_seconds: float
 
@@ -129,7 +131,11 @@ class ThreadCache:
     async def append(
         self, command: Append, token: WriteToken, before: ThreadCopy, expected: Transcript
     ) -> Appended:
-        """`expected` is `before` with the new messages, which would be costly to work out again."""
+        """Append, and add the messages to the copy.
+
+        The caller has worked out `expected`, the transcript of the copy `before` with the new
+        messages at its end. Counting their tokens again would be slow, so it is used if it can be.
+        """
         slot = self.cache.slot((command.scope, "thread", command.thread))
         placed = await self.store.write(command, token)
         # A buffered write is a duplicate if it had landed after all, and only its reply was lost.
@@ -166,14 +172,13 @@ class ThreadCache:
         current = self.cache.slot(slot.key)
         if (copy := current.value) and copy.incarnation == incarnation:
             return current
-        overtaken, held = slot.evicted, slot.value
-        self.cache.evict(slot.key)
-        if held and held.epoch == epoch and not _outlived(held, expiry):
-            # A cached thread was deleted, and neither a failover nor expiry explains it. Another
-            # process may have erased its user, so evict all of that user's copies.
-            self.cache.evict_user(slot.key[0], sparing="last context")
-        # If the slot was evicted while this reply travelled, the reply may be the outdated one.
-        return slot if overtaken or not incarnation else self.cache.slot(slot.key)
+        # If neither a failover nor expiry explains the change, the cached thread was deleted.
+        # Another process may have erased its user, so evict all of that user's copies.
+        held = slot.value
+        deleted = bool(held and held.epoch == epoch and not _outlived(held, expiry))
+        if held and deleted:
+            self.last_contexts.discard(slot.key[0], lambda c: c.incarnation == held.incarnation)
+        return self.cache.replace(slot, with_user=deleted)
 
     def _keep(self, slot: Slot[ThreadCopy], copy: ThreadCopy) -> None:
         summary, instruction, prompt_prefix = copy.head
@@ -189,7 +194,10 @@ def _grown(held: ThreadCopy, command: Append, placed: Appended, expected: Transc
     work = "queued" if asked else held.summary_work
     if placed.seq != held.last_seq + len(command.entries) or held.unread:
         unread = (*held.unread, *command.entries)[-_MAX_UNREAD:]
-        return held._replace(unread=unread, summary_work=work)
+        seen = (
+            held.seen if held.cursor else command.expiry
+        )  # This add vouches for no older message.
+        return held._replace(unread=unread, seen=seen, summary_work=work)
     revision = held.cursor.revision if held.cursor else -1
     cursor = Cursor(held.incarnation, revision, placed.seq, command.entries[-1].id)
     return ThreadCopy(
