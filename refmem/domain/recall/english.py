@@ -1,7 +1,6 @@
 """English words reduced to stems, so that "bought" finds "buying" and "hikes" finds "hiking".
 
-A stem need not be a word. It only has to be the same for the forms of one word, and to tell how
-those forms begin (`beginnings`), which lets a search skip most records unread.
+A stem need not be a word. It only has to be the same for the forms of one word.
 """
 
 import re

@@ -14,6 +14,7 @@ from refmem.domain.recall.bm25 import strength
 from refmem.domain.recall.document import Document
 from refmem.domain.recall.terms import fold, terms_of
 from refmem.domain.recall.topics import TOPICS
+from refmem.domain.recall.word_parts import parts_of_record
 from refmem.domain.records import StoredRecord
 
 MAX_STRENGTH = 63
@@ -40,7 +41,9 @@ class _Words(dict[str, tuple[str, ...]]):
         return found
 
     def count(self, record: StoredRecord) -> Counter[str]:
-        return Counter(chain.from_iterable(map(self.__getitem__, _folded(record).split())))
+        words = _folded(record).split()
+        terms = chain.from_iterable(map(self.__getitem__, words))
+        return Counter(chain(terms, parts_of_record(record.text, words)))
 
 
 class Postings:

@@ -9,6 +9,7 @@ from refmem.domain.recall.english import STOP_WORDS
 from refmem.domain.recall.periods import Period, periods
 from refmem.domain.recall.terms import fold, is_unspaced, terms
 from refmem.domain.recall.topics import MARK, TOPICS
+from refmem.domain.recall.word_parts import parts_of_query
 
 MAX_QUERY_CHARS = 2000
 MAX_QUESTION_TERMS = 16  # a longer query has words enough without topics
@@ -73,6 +74,7 @@ def read_query(
     subject = [term for term, weight in weights.items() if weight == 1]
     if len(subject) <= MAX_QUESTION_TERMS:
         weights |= {TOPICS.asked_by[t]: TOPIC_WEIGHT for t in subject if t in TOPICS.asked_by}
+    weights |= dict.fromkeys(parts_of_query(text, words), 1.0)
     han = not folded.isascii()
     return Query(
         weights,

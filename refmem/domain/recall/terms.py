@@ -1,6 +1,7 @@
 """Text as the terms that a search matches.
 
-Case, accents, width and punctuation make no difference. Words are stemmed. Scripts that are written
+Case, accents, width and punctuation make no difference. English words are stemmed, and
+`word_parts` finds the forms of other languages' words. Scripts that are written
 without spaces are matched by pairs of characters, and Chinese and Korean by single ones too, which
 needs no dictionary. What every text holds (stop words, function characters) is not a term, so that
 sharing it is no match (M5).
@@ -25,6 +26,18 @@ _UNSPACED = (
 )
 _FIRST_MEANINGFUL = "\u3400"
 _ASCII = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
+# Accents, Hebrew and Arabic vowel marks, Arabic's stretching line, variation selectors, soft
+# hyphens.
+_IGNORED = (
+    (0x300, 0x36F),
+    (0x5B0, 0x5BD),
+    (0x64B, 0x655),
+    (0x640, 0x640),
+    (0xFE00, 0xFE0F),
+    (0xAD, 0xAD),
+)
+# Letters that people type for each other, and that Unicode does not take apart.
+_SPELLED_AS = dict(zip("ıłøđىة", "ilodيه", strict=True))
 _MAX_REMEMBERED_CHARACTERS = 20_000
 
 
@@ -34,10 +47,10 @@ class _Folds(dict[int, str]):
     def __missing__(self, code: int) -> str:
         character = chr(code)
         kind = unicodedata.category(character)
-        if 0x300 <= code <= 0x36F or 0xFE00 <= code <= 0xFE0F or code == 0xAD:
-            folded = ""  # an accent, a variation selector or a soft hyphen
+        if any(first <= code <= last for first, last in _IGNORED):
+            folded = ""
         elif kind[0] in "LMN":
-            folded = character
+            folded = _SPELLED_AS.get(character, character)
         else:
             folded = f" {character} " if kind == "So" else "'" if character == "’" else " "
         if len(self) < _MAX_REMEMBERED_CHARACTERS:

@@ -35,8 +35,36 @@ OTHERS = ["The train leaves at noon", "我的猫很可爱", "Le ciel est bleu"]
 def test_a_word_is_found_however_it_is_written(user, text, query):
     for each in (*OTHERS, text):
         user.remember(each)
-    assert found(user, query) == [text]  # by reading the texts
-    assert found(user, query) == [text]  # and from the index
+    assert found(user, query) == [text]
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("Я живу в Москве", "Москва"),
+        ("У меня две собаки", "Как зовут мою собаку?"),
+        ("Erdnussallergie", "Allergie"),
+        ("Ich habe eine Erdnussallergie", "Welche Allergien habe ich?"),
+        ("Ich wohne in einem Reihenhaus", "Haus"),
+        ("Kedilerimi çok seviyorum", "kedi"),
+        ("Isparta'da yaşıyorum", "ısparta"),
+        ("أحبُّ القهوةَ العربية", "قهوه"),
+        ("Tengo dos perros pequeños", "perro"),
+        ("Mieszkam w Łodzi, to jest piękne miasto", "Lodz"),
+        ("Μένω στην Αθήνα", "Αθήνας"),
+    ],
+)
+def test_another_form_of_a_word_is_found_in_other_languages(user, text, query):
+    for each in (*OTHERS, "Поезд уходит в полдень", "Der Zug kommt um zwölf", text):
+        user.remember(each)
+    assert found(user, query)[:1] == [text]
+
+
+@pytest.mark.parametrize("query", ["manager", "tango", "cafeteria", "photon", "национальный"])
+def test_english_is_not_matched_by_parts_of_words(user, query):
+    for text in ("Likes mango", "We had dinner at the Café Zoë", "Enjoys photography"):
+        user.remember(text)
+    assert found(user, query) == []
 
 
 @pytest.mark.parametrize(
@@ -57,7 +85,7 @@ def test_a_word_is_found_however_it_is_written(user, text, query):
 )
 def test_a_query_that_matches_nothing_returns_nothing(user, query):
     say(user, "a", "What is it to you? I care about my cat, order 12345.", "我的茶是热的")
-    assert found(user, query) == found(user, query) == []
+    assert found(user, query) == []
 
 
 @pytest.mark.parametrize("query", ["where do I live", "What's my address?", "我住哪里"])
@@ -97,4 +125,4 @@ def test_a_huge_query_is_clipped(user):
 
 def test_the_end_of_a_long_message_is_found(user):
     say(user, "a", " ".join(f"é{n} é{n}" for n in range(2000)) + " kayak")
-    assert len(found(user, "kayak")) == len(found(user, "kayak")) == 1
+    assert len(found(user, "kayak")) == 1
