@@ -7,6 +7,7 @@ looks minor, so whatever the model wrote, identifiers and the user's profile are
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 from refmem.domain.errors import MalformedReply
@@ -63,10 +64,17 @@ _REFUSAL = (
 
 
 def summarize_by_rule(
-    previous: str, lines: Lines, cap_tokens: int, count: Count, patterns: Sequence[FactPattern] = ()
+    previous: str,
+    lines: Lines,
+    cap_tokens: int,
+    count: Count,
+    patterns: Sequence[FactPattern] = (),
+    names: Sequence[str] = (),
 ) -> str:
+    """`names` has each line's `name`, where several people speak as the user."""
     notes = _carried(previous, lines)
-    notes.sections["user_profile"] = _profile(notes.sections["user_profile"], lines, patterns)
+    profile = notes.sections["user_profile"]
+    notes.sections["user_profile"] = _profile(profile, lines, patterns, names)
     take_notes(notes, lines, are_first=not previous)
     return _written(notes, previous, lines, cap_tokens, count)
 
@@ -87,6 +95,7 @@ def parse_summary(
     cap_tokens: int,
     count: Count,
     patterns: Sequence[FactPattern] = (),
+    names: Sequence[str] = (),
 ) -> str:
     sections = {
         section: [item for item in items if not re.fullmatch(_NOTHING, item[:80])]
@@ -97,7 +106,7 @@ def parse_summary(
     notes = _carried(previous, lines)
     before, written = notes.sections["user_profile"], sections["user_profile"]
     kept = [item for item in before if _key(item) or not written]
-    notes.sections = {**sections, "user_profile": _profile(kept + written, lines, patterns)}
+    notes.sections = {**sections, "user_profile": _profile(kept + written, lines, patterns, names)}
     return _written(notes, previous, lines, cap_tokens, count)
 
 
@@ -160,14 +169,18 @@ def _carried(previous: str, lines: Lines) -> Notes:
     return notes
 
 
-def _profile(items: list[str], lines: Lines, patterns: Sequence[FactPattern]) -> list[str]:
+def _profile(
+    items: list[str], lines: Lines, patterns: Sequence[FactPattern], names: Sequence[str]
+) -> list[str]:
     """The items, then what the user says in these lines. A newer value replaces an older one."""
     items, asked = list(items), ""
-    for role, text in lines:
-        for fact in facts_by_rule(Said(text, 0, asked=asked), patterns) if role == "user" else ():
-            # Orders are entities, and the text is the only place to keep a pattern's own key.
+    for (role, text), name in zip(lines, chain(names, repeat("")), strict=False):
+        said = Said(text, 0, asked=asked, speaker=name)
+        for fact in facts_by_rule(said, patterns) if role == "user" else ():
+            # Orders are entities. A key that the wording does not show is kept in a tag.
             if fact.confidence >= CONFIDENT and not is_order(fact.text):
-                tag = f" [{fact.key}]" if fact.key and key_of(fact.text) != fact.key else ""
+                key = fact.key and f"{said.name} {fact.key}".lstrip()
+                tag = f" [{key}]" if key and key_of(fact.text) != key else ""
                 items.append(one_line(fact.text + tag))
         asked = text if role == "assistant" else ""
     return list({_key(item) or item: item for item in items}.values())

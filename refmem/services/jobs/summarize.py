@@ -4,6 +4,7 @@ No lock is held meanwhile. The log is only ever appended to, so messages that ar
 are simply later than what the summary covers.
 """
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -60,7 +61,7 @@ class Summarize:
         )
         while folded := transcript.fold(summary.through_seq, job.room, policy, fold_tokens):
             lines = [(role, masker.mask(role, text)) for role, text in _lines(folded)]
-            text = await self._fold(summary.text, lines, job.budget // 4, policy)
+            text = await self._fold(summary.text, lines, _names(folded), job.budget // 4, policy)
             lost = max(tail.first_seq - summary.through_seq - 1, 0)
             newer = Summary(text, folded[-1].seq, folded[-1].id, summary.skipped + lost)
             where = job.scope, job.thread, self.clock.now(), tail.cursor.incarnation
@@ -79,16 +80,27 @@ class Summarize:
         return _lines(page.entries) if page else []
 
     async def _fold(
-        self, previous: str, lines: list[tuple[str, str]], cap_tokens: int, policy: Policy
+        self,
+        previous: str,
+        lines: list[tuple[str, str]],
+        names: list[str],
+        cap_tokens: int,
+        policy: Policy,
     ) -> str:
         previous = masked_lines(previous, policy.redact)  # An earlier release may have written it.
+        patterns = policy.fact_patterns
         if self.llm is None:
-            return summarize_by_rule(previous, lines, cap_tokens, self.count, policy.fact_patterns)
+            return summarize_by_rule(previous, lines, cap_tokens, self.count, patterns, names)
         request = summary_request(previous, lines, cap_tokens, policy.summary_prompt)
         reply = await self.llm.complete(request, SUMMARY_SCHEMA)
-        return parse_summary(reply, previous, lines, cap_tokens, self.count, policy.fact_patterns)
+        return parse_summary(reply, previous, lines, cap_tokens, self.count, patterns, names)
 
 
 def _lines(entries: Sequence[Entry]) -> list[tuple[str, str]]:
     said = (describe(entry) for entry in entries if not entry.instruction)
     return [(role, clipped(text, MAX_SCANNED_CHARS)) for role, text in said]
+
+
+def _names(entries: Sequence[Entry]) -> list[str]:
+    names = (json.loads(entry.body).get("name") for entry in entries if not entry.instruction)
+    return [name if isinstance(name, str) else "" for name in names]

@@ -69,6 +69,15 @@ def test_rules_summarise_chinese_in_chinese(chat):
     assert "88120934" in summary
 
 
+@pytest.mark.parametrize("llm", [None, lambda _: TEAPOT], ids=["rules", "forgetful model"])
+def test_the_profile_keeps_each_speakers_facts_apart(chat, llm):
+    alice = chat(llm)
+    for name, tier in (("Priya", "Silver"), ("Tom", "Bronze"), ("Priya", "Gold")):
+        alice.thread.add({"role": "user", "name": name, "content": f"I'm a {tier} member"})
+    tiers = re.findall(r"(\w+)'s membership tier is (\w+)", small_talk(alice).summary)
+    assert sorted(tiers) == [("Priya", "Gold"), ("Tom", "Bronze")]
+
+
 def test_a_promise_that_was_kept_is_no_longer_pending(chat):
     alice = chat()
     alice.says("The kettle leaks.")
