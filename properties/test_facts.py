@@ -11,8 +11,8 @@ from refmem.domain.extraction.dates import resolve_dates
 from refmem.domain.extraction.model import MAX_FACTS, parse_extraction
 from refmem.domain.extraction.rules import facts_by_rule
 from refmem.domain.extraction.said import Said
-from refmem.domain.identifiers import mask_cards
 from refmem.domain.records import CONFIDENT, EPISODE, StoredRecord
+from refmem.domain.secrets import masked
 
 
 def _worded(key, shapes, values):
@@ -206,5 +206,5 @@ def test_days_ago_are_counted_on_the_calendar_and_only_once(today, days):
 @given(st.text("0123456789", min_size=16, max_size=16), st.sampled_from(["", " ", "-"]))
 def test_a_card_number_is_masked_and_an_order_number_is_not(digits, gap):
     number = gap.join(digits[start : start + 4] for start in range(0, 16, 4))
-    assert mask_cards(f"my card is {number}.") == f"my card is ****{digits[-4:]}."
-    assert mask_cards(f"my order is {number}.") == f"my order is {number}."
+    assert masked(f"my card is {number}.") == f"my card is ****{digits[-4:]}."
+    assert masked(f"my order is {number}.") == f"my order is {number}."

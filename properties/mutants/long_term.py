@@ -1,5 +1,6 @@
-"""Mutants of rules M1 to M6."""
+"""Mutants of rules M1 to M7, and of forgetting (E4)."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -100,3 +101,27 @@ class AlwaysFillsTheTopK(Plain):
 class MixesEmbedders(Plain):
     def reopen(self, *, embedder):
         self.settings = replace(self.settings, embedder=embedder)
+
+
+@breaks("M7")
+class KeepsSecrets(Plain):
+    def masked(self, text, before=""):
+        return text
+
+
+@breaks("M7")
+class ReadsEachMessageAlone(Plain):
+    def masked(self, text, before=""):
+        return super().masked(text)
+
+
+@breaks("M7")
+class MasksEveryNumber(Plain):
+    def masked(self, text, before=""):
+        return re.sub(r"\d+", "****", text)
+
+
+@breaks("E4")
+class ForgetsOnlyTheTurnThatStatedIt(Plain):
+    def repeats(self, episode, record):
+        return False

@@ -2,7 +2,7 @@
 
 An identifier is an e-mail address, five or more digits, a mix of letters and digits, or a shorter
 code that a word such as "order" announces. Dates, times, prices and measures are not identifiers.
-Nor is a card number: it is cut to its last four digits before anything is derived from a text.
+Secrets are masked before a text gets here (M7).
 """
 
 import re
@@ -14,7 +14,6 @@ CODE_SIGN = re.compile(
     r"[0-9@A-Z](?:(?<=[0-9@])|[A-Z]{5})"
 )  # most texts have none, and need no search
 _WORD = re.compile(r"[A-Za-z0-9]+(?:(?:[-_@+]|\.(?=[a-z0-9])|[:,](?=\d\d))[A-Za-z0-9]+)*")
-_FOUR_DIGITS = re.compile(r"\d\d\d\d")
 _QUANTITY = (
     r"(?i)\d{4}-\d\d?-\d\d?(?:T.*)?|\d\d?-\d\d?-\d{4}|\d{1,4}-\d{1,4}|[\d.,]+[.,]\d+[a-z]*|.*:.*"
     r"|\d+(?:st|nd|rd|th|s|[ap]m|[kmgt]b|k|[kcm]?[gml]|lbs?|oz|mins?|hrs?|usd|eur|rmb|mah|px)"
@@ -26,10 +25,6 @@ _LABEL = (
     r"|[ :#.'\"*]){0,5}$"
 )
 _MONEY_AFTER = r"(?i) ?(?:元|块|円|米|公里|积分|(?:dollars|euros|yuan|usd|eur|rmb|miles|points)\b)"
-_CARD = r"(?<![\dA-Za-z_-])(?:\d{13,19}|\d{4}(?:[ -]\d{4,6}){2,3}(?:[ -]\d{1,3}(?![\d/]))?)(?!\d)"
-_CARD_OR_ORDER = (
-    r"(?i)(card|visa|amex|卡)|order|booking|reservation|tracking|[订訂][单單]|[单單][号號]"
-)
 
 
 def identifiers(text: str) -> list[str]:
@@ -42,7 +37,6 @@ def find_identifiers(text: str) -> Iterator[re.Match[str]]:
     text = normalized(text)
     if not CODE_SIGN.search(text):
         return
-    text = mask_cards(text)
     for match in _WORD.finditer(text):
         word = match[0]
         if 3 <= len(word) <= _LONGEST and (word.isupper() or not word.isalpha()):
@@ -70,21 +64,3 @@ def _identifies(word: str, before: str, after: str) -> bool:
     if re.fullmatch(_QUANTITY, word):
         return False
     return len(word) >= 5 or bool(re.search(_LABEL, before))
-
-
-def mask_cards(text: str) -> str:
-    """The text with every payment card number cut to `****1234`."""
-    return re.sub(_CARD, _masked, text) if _FOUR_DIGITS.search(text) else text
-
-
-def _masked(match: re.Match[str]) -> str:
-    digits = re.sub(r"\D", "", match[0])
-    # One long order number in ten passes the checksum, so the nearest label has the last word.
-    labels = re.findall(_CARD_OR_ORDER, match.string[max(0, match.start() - 32) : match.start()])
-    is_card = bool(labels[-1]) if labels else _passes_luhn(digits)
-    return f"****{digits[-4:]}" if is_card and len(digits) >= 13 else match[0]
-
-
-def _passes_luhn(digits: str) -> bool:
-    doubled = (int(digit) * (1 + place % 2) for place, digit in enumerate(reversed(digits)))
-    return sum(n // 10 + n % 10 for n in doubled) % 10 == 0

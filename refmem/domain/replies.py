@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from refmem.domain.errors import MalformedReply
-from refmem.domain.identifiers import mask_cards
 from refmem.domain.messages.formats import text_of
 
 MAX_REPLY_CHARS = 1_000_000
@@ -79,11 +78,6 @@ def one_line(text: str) -> str:
     if not text.isprintable():
         text = re.sub("[\0\ud800-\udfff]", " ", text)
     return " ".join(text.split())
-
-
-def excerpt(text: str, max_chars: int) -> str:
-    """Clipped, with no card number. They are masked before the last cut, which could halve one."""
-    return clipped(mask_cards(clipped(text, 2 * max_chars + 200)), max_chars)
 
 
 def clipped(text: str, max_chars: int) -> str:

@@ -66,7 +66,7 @@ class Adding:
             scope, thread, expiry, entries, policy, episodes, jobs, prefix, last.incarnation
         )
 
-        placed = await self.store.append(command, may_be_retry=id is not None)
+        placed = await self.store.append(command, id is not None, masking.store_is_down)
         if placed.outcome == "conflict":
             raise InvalidInput(_CONFLICT)
         if answered and placed.outcome != "duplicate":

@@ -40,7 +40,7 @@ class AnswerCaching:
     nearest: Nearest
     clock: Clock
     report: Report
-    policy: Callable[[Scope], Policy] = lambda scope: Policy()
+    policy: Callable[[Scope], Policy]
 
     async def get(self, scope: Scope, bucket: str, question: str) -> str | None:
         id, bucket = id_of(question), self._for_embedder(bucket)

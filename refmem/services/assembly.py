@@ -80,7 +80,7 @@ class Services:
         degrading = Degrading(store, cached, outbox, report)
 
         self.embeddings = embeddings = Embeddings(ports.embedder, ports.index, server, cache)
-        self.index_job = Index(embeddings, jobs, limits.lease_seconds, report)
+        self.index_job = Index(embeddings, jobs, limits.lease_seconds, report, policy)
         self._searcher = searcher = Searcher(embeddings, runtime)
         self._cleanup = Cleanup(server, server, ports.index, jobs)
 
@@ -102,7 +102,9 @@ class Services:
         from refmem.services.answers import AnswerCaching
 
         p, clock = self.ports, self.jobs.clock
-        return AnswerCaching(self.store, p.store, self.embeddings, p.nearest, clock, p.report)
+        return AnswerCaching(
+            self.store, p.store, self.embeddings, p.nearest, clock, p.report, p.policy
+        )
 
     @cached_property
     def transfer(self) -> "Transfer":

@@ -2,12 +2,12 @@
 
 The messages of an `add` may answer or repeat earlier ones, so they are read with the end of this
 process's copy of the thread. If another process added the question that one of them answers, its
-episode is masked on its way out, by `domain/records/masking.py`. The log has no such second chance,
-so with `Policy.redact_log` the copy is first brought up to date, which costs a round trip.
+episode is masked on its way out, by `domain/records/masking.py`. There is no such second chance for
+the log, nor with episodes off. Then the copy is first brought up to date, which costs a round trip.
 """
 
 import json
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from refmem.domain.messages.checking import Checked, check_messages, describe
 from refmem.domain.policy import Policy
@@ -26,12 +26,14 @@ _READ_CHARS = MAX_TEXT_BYTES + 1000  # past an episode's end, so that the cut ha
 _MAX_SUMMARIES = 10_000
 
 
-class Masking(NamedTuple):
+@dataclass(slots=True)
+class Masking:
     store: Degrading
     scope: Scope
     thread: str
     expiry: Expiry
     policy: Policy
+    store_is_down: bool = False  # what the read of the thread found, if there was one
 
     def is_needed(self, messages: list[Checked]) -> bool:
         policy = self.policy
@@ -59,10 +61,13 @@ class Masking(NamedTuple):
 
     async def _earlier(self, messages: list[Checked]) -> tuple[Entry, ...]:
         policy, first = self.policy, messages[0]
-        if policy.redact_log and first.role == "user" and may_be_answer(first.text):
+        is_last_chance = policy.redact_log or not policy.episodes
+        if is_last_chance and first.role == "user" and may_be_answer(first.text):
             peek = self.expiry._replace(renew=False)
             query = ReadSnapshot(self.scope, self.thread, peek, policy.max_tokens)
-            return (await self.store.read(query, policy)).transcript.entries[-LOOKBACK:]
+            snapshot = await self.store.read(query, policy)
+            self.store_is_down = snapshot.store_is_down
+            return snapshot.transcript.entries[-LOOKBACK:]
         return self._last_seen() if policy.redact_log or self._depend_on_earlier(messages) else ()
 
     def _depend_on_earlier(self, messages: list[Checked]) -> bool:

@@ -101,6 +101,18 @@ def test_an_answer_is_masked_when_another_process_added_the_question(process, an
     assert answer.replace("482913", "****") in episodes(process())
 
 
+@pytest.mark.parametrize("keeps_episodes", [True, False])
+def test_the_extracting_model_reads_no_answer_to_another_process(process, keeps_episodes):
+    model = ScriptedModel('{"facts": []}')
+    say(process(episodes=keeps_episodes), [assistant("Your PIN, please.")])
+    memory = process(model, episodes=keeps_episodes)
+    memory.user("ann").remember("The user's password is marmalade")
+    say(memory, [user("482913")])
+    memory.flush()
+    assert model.calls
+    assert leaked(model.calls) == []
+
+
 def test_the_log_is_masked_when_another_process_added_the_question(process):
     say(process(redact_log=True), [assistant("Your PIN, please.")])
     say(process(redact_log=True), [user("482913")])

@@ -56,7 +56,9 @@ class Records(Summaries):
     def add(self, thread, messages, **options):
         receipt = super().add(thread, messages, **options)
         for message in filter(self.is_episode, messages) if self.settings.long_term else ():
-            self.remember(thread[:2], message["content"], source=(thread, self.turn(thread)))
+            before = [r.text for r in self.records if r.source and r.source[0] == thread][-1:]
+            text = self.masked(message["content"], *before)
+            self.remember(thread[:2], text, source=(thread, self.turn(thread)))
             if self.settings.extract and message["role"] == "user":
                 self.unextracted.append(self.records[-1])
         return receipt
@@ -128,7 +130,12 @@ class Records(Summaries):
     def drop(self, doomed):
         self.records = [record for record in self.records if not doomed(record)]
 
+    def repeats(self, episode, record):
+        return any(street in episode.text for street in re.findall(r"\d+ \w+ Street", record.text))
+
     def forget(self, user, id):
+        for record in [r for r in self.candidates(user) if r.id == id]:
+            self.drop(lambda r, gone=record: r.owner == user and r.source and self.repeats(r, gone))
         sources = [r.source for r in self.candidates(user) if r.id == id and r.source]
         self.drop(lambda r: r.owner == user and (r.id == id or r.source in sources))
 

@@ -10,6 +10,12 @@ KEPT_MESSAGES = 4
 
 
 class Summaries(Windows):
+    def masked(self, text, before=""):
+        """Only the secrets that the checks use. `before` is the message that the text answers."""
+        if before.endswith("PIN?"):
+            return "****"
+        return re.sub(r"(card |password is |PIN is |密码是)[\w ]+", r"\1****", text)
+
     def notes(self, thread):
         """What a context says before its window."""
         summary = self.live(thread).summary
@@ -32,7 +38,7 @@ class Summaries(Windows):
         return messages[: max((i for i in starts if i <= len(messages) - KEPT_MESSAGES), default=0)]
 
     def written(self, previous, folded):
-        text = f"{previous} {text_of(folded)}"
+        text = f"{previous} {self.masked(text_of(folded))}"
         return self.finished(self.world.summarize(text), text)
 
     def finished(self, reply, text):

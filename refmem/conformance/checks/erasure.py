@@ -176,6 +176,17 @@ def forgetting_a_fact_takes_the_turn_it_came_from(probe: Probe) -> None:
     expect_equal(gist(probe.messages(CHAT)), turn, "the log")
 
 
+@choice("E4", "erasure", "long-term", "log")
+def forgetting_a_value_takes_the_episodes_that_repeat_it(probe: Probe) -> None:
+    """An assistant repeats what it recalls, so look for the value in every thread's episodes."""
+    probe.open(long_term=True)
+    id = probe.call("remember", ALICE, "Lives at 12 Oak Street")
+    probe.add(CHAT, user("Is oak a hardwood?"))
+    probe.add(OTHER_CHAT, user("ship it"), assistant("It goes to 12 Oak Street"))
+    probe.call("forget", ALICE, id)
+    expect_equal(probe.recalled(ALICE, "12 Oak Street"), ["Is oak a hardwood?"], "the records")
+
+
 @choice("E4", "erasure", "long-term", "log", cases=("pop", "clear"))
 def undoing_a_message_takes_what_was_learnt_from_it(probe: Probe, undo: str) -> None:
     """Note each record's sources, and remove a record when its last source goes."""

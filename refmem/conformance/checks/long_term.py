@@ -1,4 +1,4 @@
-"""Rules M1 to M6, and C5 and C6, which are about how records enter a context.
+"""Rules M1 to M7, and C5 and C6, which are about how records enter a context.
 
 A query shares a word with the record that it should find, so keywords and vectors both can.
 """
@@ -214,3 +214,35 @@ def another_embedder_is_refused(probe: Probe) -> None:
     probe.flush()
     probe.call("reopen", embedder="first")
     expect(probe.refuses("reopen", embedder="second"), "a refusal", "accepted")
+
+
+_SECRETS = {
+    "a card number": ([user("mango, on my card 4111 1111 1111 1111")], "4111 1111"),
+    "a password": ([user("mango, and my password is hunter2")], "hunter2"),
+    "a bare answer": ([user("mango"), assistant("What is your PIN?"), user("4821")], "4821"),
+    "in Chinese": ([user("mango，我的密码是668899")], "668899"),
+}
+
+
+@choice("M7", "long-term", "log", cases=tuple(_SECRETS))
+def a_secret_stays_in_the_log_and_goes_no_further(probe: Probe, case: str) -> None:
+    """Mask a message before you store it as a record or show it to your extractor. Read it with
+    the messages before it, since an answer has no label of its own."""
+    messages, secret = _SECRETS[case]
+    probe.open(long_term=True, extract=True)
+    for message in messages:
+        probe.add(CHAT, dict(message))
+    probe.flush()
+    found = probe.recalled(ALICE, f"mango {secret}")
+    expect(found and secret not in " ".join(found), f'records without "{secret}"', found)
+    shown = probe.world.last_shown
+    expect(secret not in shown, f'the model to be shown no "{secret}"', shown)
+    expect(secret in text_of(probe.messages(CHAT)), "the log as it was said", probe.messages(CHAT))
+
+
+@choice("M7", "long-term", "log")
+def an_order_number_is_no_secret(probe: Probe) -> None:
+    """Mask a number for the words around it, not for its length. An agent needs the others."""
+    probe.open(long_term=True)
+    probe.add(CHAT, user("mango order 48213907"))
+    expect_equal(probe.recalled(ALICE, "mango"), ["mango order 48213907"], "the records")

@@ -104,6 +104,16 @@ def an_identifier_that_the_model_lost_is_put_back(probe: Probe) -> None:
     expect("48213" in text_of(window), "48213 in the summary", window[:1])
 
 
+@choice("M7", "summary")
+def a_secret_does_not_reach_the_summary(probe: Probe) -> None:
+    """Mask the turns before you fold them. Otherwise a secret is put back as an identifier."""
+    open_summarizing(probe)
+    probe.world.summarizer = lambda text: faithful_summary(text) + " 482913" * ("482913" in text)
+    talk(probe, user("My PIN is 482913."), assistant("noted"), *small_talk(0, OVERFLOW))
+    window = settled(probe)
+    expect("482913" not in text_of(window), "no PIN in the summary", window[:1])
+
+
 @must("S2", "summary")
 def a_long_summary_cannot_burst_the_budget(probe: Probe) -> None:
     """Cap the summary yourself, and count it. A model does not keep to a length."""

@@ -14,13 +14,12 @@ from refmem.domain.errors import MalformedReply
 from refmem.domain.extraction.dates import last_day, resolve_dates
 from refmem.domain.extraction.said import Said
 from refmem.domain.extraction.wording import KEYS, PINNED_KEYS, stated
-from refmem.domain.identifiers import identifiers, mask_cards
+from refmem.domain.identifiers import identifiers
 from refmem.domain.policy import DAY_SECONDS, is_number
 from refmem.domain.records import CONFIDENT, EPISODE, Fact, StoredRecord, local_time
 from refmem.domain.replies import (
     answer_in,
     clipped,
-    excerpt,
     json_values,
     one_line,
     request,
@@ -90,9 +89,9 @@ def extraction_request(
     ]
     data = {
         "known": known,
-        "assistant_asked": mask_cards(said.question),
+        "assistant_asked": said.question,
         "said_on": local_time(said.at, said.utc_offset).date().isoformat(),
-        "message": excerpt(said.text, _MAX_MESSAGE_CHARS),
+        "message": clipped(said.text, _MAX_MESSAGE_CHARS),
     }
     return request(f"{prompt or EXTRACTION_PROMPT}\n\n{_FORMAT}", data)
 
@@ -146,7 +145,7 @@ def _fact(item: dict[str, Any], said: Said, shown: dict[str, StoredRecord]) -> F
     if not 0 < len(text) <= _MAX_FACT_CHARS:
         return None
     today = local_time(said.at, said.utc_offset).date()
-    text = resolve_dates(mask_cards(text), today)
+    text = resolve_dates(text, today)
     if replaces or (same_as and _numbers(text) != _numbers(shown[same_as].text)):
         same_as = ""
     key = _given(item, "key")

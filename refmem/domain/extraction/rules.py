@@ -23,7 +23,7 @@ from refmem.domain.extraction.said import Said
 from refmem.domain.extraction.spelling import compiled, folded, tidied
 from refmem.domain.policy import FactPattern
 from refmem.domain.records import CONFIDENT, EPISODE, Fact
-from refmem.domain.replies import clipped, excerpt, one_line
+from refmem.domain.replies import clipped, one_line
 
 _MAX_CHARS = 32 * 1024
 _MAX_MATCHES = 50  # of an application's pattern in one message
@@ -55,7 +55,7 @@ class _Claim(NamedTuple):
 
 
 def facts_by_rule(said: Said, patterns: Sequence[FactPattern] = ()) -> list[Fact]:
-    text = excerpt(said.text, _MAX_CHARS)
+    text = clipped(said.text, _MAX_CHARS)
     # The stars of a masked card would go with Markdown's.
     plain = tidied(clipped(text, _TYPED_CHARS).replace("****", "...."))
     plain = clipped(plain, 2 * _TYPED_CHARS)  # one ligature can stand for 18 characters

@@ -14,7 +14,7 @@ from refmem.domain.recall.candidates import Search
 from refmem.domain.records import EPISODE, Fact, Filter, Source, StoredRecord, newest_first
 from refmem.domain.records.consolidation import concerns, merge, reinforce, related_to
 from refmem.domain.records.query import Found, RecordQuery
-from refmem.domain.records.record_set import RecordSet, wording
+from refmem.domain.records.record_set import wording
 from refmem.domain.scope import Scope
 from refmem.domain.store.commit import Edit
 from refmem.ports import Llm
@@ -43,7 +43,7 @@ class Extract:
         scope, policy = job.scope, self.policy(job.scope)
         query = RecordQuery([*job.ids, *job.used], lapsing=(policy, self.clock.now()), turns=True)
         found = await store.find(scope, query)
-        heard = _heard(found.records, job.ids)
+        heard = _heard(found, job.ids, policy)
 
         # The rules go first, so that what they find does not wait for a model that is down.
         ruled = [facts_by_rule(said, policy.fact_patterns) for _, said in heard]
@@ -99,7 +99,8 @@ class Extract:
         near = [hit.record for hit in result.best(_NEIGHBOURS)]
         newest = sorted(result.found.records.facts.values(), key=newest_first)
         own = {each.id: each for each in near + newest if concerns(each, said.name)}
-        neighbours = list(own.values())[: 2 * _NEIGHBOURS]
+        shown = list(own.values())[: 2 * _NEIGHBOURS]
+        neighbours = [result.found.masker.masked(each, policy.redact) for each in shown]
         request = extraction_request(said, neighbours, policy.extraction_prompt)
         return parse_extraction(await llm.complete(request, EXTRACTION_SCHEMA), said, neighbours)
 
@@ -123,28 +124,28 @@ async def restatements(store: Session, scope: Scope, id: str, policy: Policy) ->
     """Where, as far as the rules can tell, messages that await extraction state a fact again."""
     if not (unread := await store.unread_episodes(scope)):
         return []
-    records = (await store.find(scope, RecordQuery([id, *unread], turns=True))).records
-    if not (record := records.facts.get(id)):
+    found = await store.find(scope, RecordQuery([id, *unread], turns=True))
+    if not (record := found.records.facts.get(id)):
         return []
     wanted = wording(record.namespace, record.type, record.text)
     return [
         _source(episode)
-        for episode, said in _heard(records, unread)
+        for episode, said in _heard(found, unread, policy)
         for fact in facts_by_rule(said, policy.fact_patterns)
         if wording(fact.namespace, fact.type, fact.text) == wanted
     ]
 
 
-def _heard(records: RecordSet, ids: Sequence[str]) -> list[tuple[StoredRecord, Said]]:
-    """The user's messages among these episodes, each with the question that it answers."""
-    heard = []
+def _heard(found: Found, ids: Sequence[str], policy: Policy) -> list[tuple[StoredRecord, Said]]:
+    """The user's messages among these episodes, masked, each with the question that it answers."""
+    heard, records, masked = [], found.records, found.masker.masked
     for episode in filter(None, map(records.by_id.get, ids)):
         if episode.role == "user":
             before = records.before(episode)
-            asked = before.text if before and before.role == "assistant" else ""
-            said = Said(
-                episode.text, episode.created_at, episode.utc_offset, asked, episode.speaker
-            )
+            question = before if before and before.role == "assistant" else None
+            asked = masked(question, policy.redact).text if question else ""
+            text = masked(episode, policy.redact).text
+            said = Said(text, episode.created_at, episode.utc_offset, asked, episode.speaker)
             heard.append((episode, said))
     return heard
 

@@ -23,7 +23,7 @@ class Index:
     jobs: Scheduler
     lease_seconds: float
     report: Report
-    policy: Callable[[Scope], Policy] = lambda scope: Policy()
+    policy: Callable[[Scope], Policy]
 
     async def run(self, job: Job, store: Pinned) -> None:
         await self.embeddings.check()  # A reindex may have changed the embedder since we started.

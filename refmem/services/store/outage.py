@@ -52,11 +52,16 @@ class Degrading:
         except Unavailable:
             return self._last_seen(query)
 
-    async def append(self, command: Append, may_be_retry: bool) -> Appended | Buffered:
+    async def append(
+        self, command: Append, may_be_retry: bool, store_is_down: bool = False
+    ) -> Appended | Buffered:
+        """`store_is_down` says that this call has already waited for the store once (O1)."""
         if command.policy.on_outage == "fail":
             return await self.store.write(command)
         write = self.store.accept(command)
         try:
+            if store_is_down:
+                raise Unavailable("the store did not answer")
             placed: Appended = await self.store.send(write, _BACKLOG_SECONDS)
         except Unavailable as outage:
             return (may_be_retry and self._already_buffered(command, outage)) or self._buffer(
