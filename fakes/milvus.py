@@ -70,7 +70,7 @@ class FakeMilvus:
         with self._command():
             held = self.partitions.get(scope, {})
             self.partitions[scope] = {
-                id: each for id, each in held.items() if each.timestamp > timestamp
+                id: each for id, each in held.items() if each.stamp > timestamp
             }
 
     async def reset(self) -> None:

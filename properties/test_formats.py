@@ -27,7 +27,7 @@ sources = st.builds(
 records = st.builds(
     StoredRecord,
     id=st.just("f" + digest()),
-    timestamp=st.just(0),
+    stamp=st.just(0),
     type=st.just("fact"),
     text=names.filter(str.strip),
     created_at=times,
@@ -45,7 +45,7 @@ records = st.builds(
     seq=st.none() | st.integers(1, 9),
     role=st.just(""),
     speaker=st.just(""),
-    used_timestamp=st.just(0),
+    used_stamp=st.just(0),
     vector=st.none(),
 )
 
@@ -71,7 +71,7 @@ def test_an_id_is_taken_as_it_is_or_refused_by_its_length_in_bytes(letter, exces
 
 @given(records)
 def test_a_record_is_stored_without_loss(record):
-    assert decode_record(record.id, record.timestamp, json.loads(encode_record(record))) == record
+    assert decode_record(record.id, record.stamp, json.loads(encode_record(record))) == record
 
 
 @given(records, st.tuples(names, names), st.booleans())

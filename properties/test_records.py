@@ -73,7 +73,7 @@ def test_each_fact_is_one_record_that_grows_with_each_statement(said):
 
 @given(statements())
 def test_of_one_key_only_the_value_said_last_is_active(said):
-    in_order = sorted(said, key=lambda each: (each[1].at, each[1].timestamp))
+    in_order = sorted(said, key=lambda each: (each[1].at, each[1].stamp))
     latest = {(f.namespace, f.key or f.text): (f.namespace, plain(f.text)) for f, _ in in_order}
     active = [each for each in records_of(said).facts.values() if each.status == "active"]
     assert sorted((each.namespace, plain(each.text)) for each in active) == sorted(latest.values())
@@ -152,7 +152,7 @@ def test_a_turn_reinforces_a_fact_once_and_never_past_the_cap(turns):
 @given(statements(), st.integers(1, 8), st.booleans())
 def test_a_pop_or_a_clear_leaves_what_would_be_known_had_it_never_been_said(said, number, is_pop):
     sweep = Job("j", "sweep", Scope("t", "u"), number, 0, "a")
-    gone = [s.id for _, s in said if s.thread == "a" and s.timestamp <= number]
+    gone = [s.id for _, s in said if s.thread == "a" and s.stamp <= number]
     if is_pop and gone:
         gone, sweep = gone[-1:], sweep._replace(ids=(gone[-1],))
     records = records_of(said)
@@ -223,7 +223,7 @@ def test_each_rule_decides_from_its_query_as_it_would_from_all_records(said, fac
     fact = fact._replace(same_as=data.draw(known), replaces=data.draw(known))
     alike(related_to(fact), lambda records: merge(records, fact, Source("new", 2, 99)))
     record = data.draw(st.sampled_from(list(everything.by_id.values())))
-    query = RecordQuery([record.id], turns=True, repeats_of=record.id)
+    query = RecordQuery([record.id], turns=True, replies=True, repeats_of=record.id)
     alike(query, lambda records: forgotten(records, record))
     job = Job("j", "sweep", Scope("t", "u"), data.draw(st.integers(1, 8)), 0, "a")
     query = RecordQuery(thread="a", same_key=True)

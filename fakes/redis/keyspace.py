@@ -70,7 +70,7 @@ class User:
         return id in self.records
 
     def record_timestamps(self) -> list[int]:
-        return [record.timestamp for record in self.records.values()]
+        return [record.stamp for record in self.records.values()]
 
     def changes(self, after: int, limit: int) -> list[ChangeRow]:
         return [(n, id, self.records.get(id)) for id, n in self.feed.items() if n > after][:limit]
@@ -103,7 +103,7 @@ class User:
 
     def _apply_to_records(self, effects: Effects) -> None:
         if (fence := effects.erase_records_through) is not None:
-            self.records = {id: r for id, r in self.records.items() if r.timestamp > fence}
+            self.records = {id: r for id, r in self.records.items() if r.stamp > fence}
             self.feed = {id: change for id, change in self.feed.items() if id in self.records}
         for change, id, record in effects.put_changes:
             self.feed.pop(id, None)

@@ -26,7 +26,11 @@ QUERIES = {
     "same key": (RecordQuery([FACTS[0].id], same_key=True), ["Lives in Lima", "Lives in Oslo"]),
     "pinned": (RecordQuery(pinned=True), ["Is a VIP"]),
     "thread": (RecordQuery(thread="chat"), ["Lives in Lima", "hi", "mango", "ok", "bye"]),
-    "turns": (RecordQuery([FACTS[1].id], turns=True), ["Lives in Lima", "hi", "mango", "ok"]),
+    "turns": (RecordQuery([FACTS[1].id], turns=True), ["Lives in Lima", "hi", "mango"]),
+    "replies": (
+        RecordQuery([FACTS[1].id], turns=True, replies=True),
+        ["Lives in Lima", "hi", "mango", "ok"],
+    ),
     "newest facts": (RecordQuery(newest_facts=(1, Filter(NOW))), ["Lives in Lima"]),
     "lapsing": (RecordQuery(lapsing=(BRIEF, NOW)), ["Is a VIP", "Lives in Oslo"]),
     "over bounds": (

@@ -94,8 +94,8 @@ class AppendContract(NeedsStore):
             PEEK,
         )
         assert s.records() == {
-            kept[0].id: kept[0]._replace(seq=2, timestamp=TIMESTAMP + 7),
-            kept[1].id: kept[1]._replace(seq=4, timestamp=TIMESTAMP + 7),
+            kept[0].id: kept[0]._replace(seq=2, stamp=TIMESTAMP + 7),
+            kept[1].id: kept[1]._replace(seq=4, stamp=TIMESTAMP + 7),
         }
         assert (s.jobs(ALICE), s.tail().head.prompt_prefix) == ([job("j")], "{乌}")
 

@@ -37,7 +37,7 @@ EVERY_FIELD = fact(
     valid_until=NOW + 0.1,
     metadata='{"a": [], "b": {}}',
     sources=(Source("e1", NOW, TIMESTAMP, "chat", 3), Source("r1", NOW + 1, TIMESTAMP + 1)),
-    used_timestamp=TIMESTAMP + 2,
+    used_stamp=TIMESTAMP + 2,
     vector=pack([0.0, -1.0, 0.3]),
 )
 

@@ -23,12 +23,12 @@ _RECORD_DEFAULTS: list[Any] = [
 
 def encode_record(r: StoredRecord) -> str:
     """Stores keep the record's id, write timestamp and vector beside this array."""
-    sources = [[s.id, s.at, s.timestamp, s.thread, s.seq] for s in r.sources]
+    sources = [[s.id, s.at, s.stamp, s.thread, s.seq] for s in r.sources]
     values = [
         *(r.type, r.text, r.created_at),
         *(r.thread, r.seq, r.role, r.speaker, r.utc_offset, r.status, r.namespace),
         *(r.key, r.importance, r.pinned, r.confidence, r.valid_until, r.metadata),
-        *(sources, r.used_timestamp),
+        *(sources, r.used_stamp),
     ]
     while len(values) > _REQUIRED and values[-1] == _RECORD_DEFAULTS[len(values) - _REQUIRED - 1]:
         values.pop()
@@ -40,12 +40,12 @@ def decode_record(
 ) -> StoredRecord:
     """`values` is the parsed array, because Redis parses a whole page of records at once."""
     v = values + _RECORD_DEFAULTS[len(values) - _REQUIRED :]
-    sources = [Source(id=s[0], at=s[1], timestamp=s[2], thread=s[3], seq=s[4]) for s in v[16]]
+    sources = [Source(id=s[0], at=s[1], stamp=s[2], thread=s[3], seq=s[4]) for s in v[16]]
     return StoredRecord(
         id, timestamp, type=v[0], text=v[1], created_at=v[2], thread=v[3], seq=v[4], role=v[5],
         speaker=v[6], utc_offset=v[7], status=v[8], namespace=v[9], key=v[10], importance=v[11],
         pinned=v[12], confidence=v[13], valid_until=v[14], metadata=v[15], sources=tuple(sources),
-        used_timestamp=v[17], vector=vector,
+        used_stamp=v[17], vector=vector,
     )  # fmt: skip
 
 

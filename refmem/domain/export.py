@@ -74,7 +74,7 @@ def record_row(scope: Scope, record: StoredRecord, unread: bool) -> Row:
         **{name: getattr(record, name) for name in _RECORD},
         "metadata": json.loads(record.metadata),
         "sources": [
-            {"id": s.id, "at": s.at, "stamp": s.timestamp, "thread": s.thread, "seq": s.seq}
+            {"id": s.id, "at": s.at, "stamp": s.stamp, "thread": s.thread, "seq": s.seq}
             for s in record.sources
         ],
         "unread": unread,
@@ -125,7 +125,7 @@ def _record(scope: Scope, row: object) -> RecordRow:
     metadata, sources, unread = _fields(row, _BESIDE_RECORD).values()
     record = StoredRecord(
         **_fields(row, _RECORD),
-        timestamp=0,
+        stamp=0,
         metadata=_json(metadata),
         sources=tuple(Source(*_fields(source, _SOURCE).values()) for source in sources),
     )

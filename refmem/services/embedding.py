@@ -42,7 +42,8 @@ class Embeddings:
             await self._agree(EMBEDDER, self.embedder.name)
             await self._agree(VECTORS, self.home)
 
-    async def embed(self, texts: Sequence[str], store_is_down: bool = False) -> list[bytes]:
+    async def embed(self, texts: Sequence[str], check: bool = True) -> list[bytes]:
+        """With `check`, the store must first agree to the embedder, which can cost round trips."""
         if self.embedder is None:
             raise ConfigError("this store holds vectors, so its workers need the same embedder")
         found = await self.embedder.embed(texts)
@@ -53,7 +54,7 @@ class Embeddings:
                 "the embedder did not return one finite vector of one size for each text"
             )
         (dimension,) = dimensions
-        if dimension != self.dimension and not store_is_down:
+        if dimension != self.dimension and check:
             await self.check()
             await self._agree(DIMENSION, str(dimension))
             self.dimension = dimension
@@ -64,7 +65,7 @@ class Embeddings:
         slot, name = self.cache.slot((scope, "query vector", "")), digest(text)
         last_name, vector = slot.value or ("", b"")
         if last_name != name:
-            (vector,) = await self.embed([text], store_is_down)
+            (vector,) = await self.embed([text], check=not store_is_down)
             self.cache.fill(slot, (name, vector), len(vector))
         return vector
 

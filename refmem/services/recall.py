@@ -62,7 +62,7 @@ class Searcher:
         stand_in, search = Catalog(), query.search
         text = clip_query(search.text) if search and search.depth else ""
         search = search._replace(text=text) if search and text else None
-        if search and self.embeddings.embedder:
+        if search and self.embeddings.embedder is not None:
             search, degraded = await self._by_meaning(
                 scope, records, search, stand_in, store_is_down
             )
@@ -82,7 +82,7 @@ class Searcher:
     ) -> tuple[Search, tuple[str, ...]]:
         index = self.embeddings.index
         known = await records.find(RecordQuery(speakers=True)) if records else None
-        if not (any(known.records.totals) if known else index):
+        if not (any(known.records.totals) if known else index is not None):
             return search, ()  # There is nothing to find, so spare the embedder.
         try:
             asked = masked(search.text, search.policy.redact)
@@ -120,11 +120,8 @@ class Recall:
         since: object = None,
         until: object = None,
     ) -> Recalled:
-        runtime, query, k = (
-            self.searcher.runtime,
-            checked_query(query),
-            checked_count(k, "k", least=0),
-        )
+        query, k = checked_query(query), checked_count(k, "k", least=0)
+        runtime = self.searcher.runtime
         only = Filter(
             runtime.now(),
             None if type is None else checked_text(type, "type"),

@@ -17,7 +17,9 @@ from refmem.domain.records import (
     public,
     status_at,
 )
+from refmem.domain.records.masking import RecordMasker
 from refmem.domain.records.query import RecordQuery
+from refmem.domain.records.record_set import RecordSet
 from refmem.domain.records.retention import retained
 from refmem.domain.scope import Scope, checked_text
 from refmem.domain.store.changes import Position
@@ -74,14 +76,21 @@ class Remembering:
                 and status in (None, status_at(record, now))
             )
 
-        return self._listing(scope, retained(wanted, self.policy(scope), now), limit, now)
+        return self._listing(scope, retained(wanted, self.policy(scope), now), limit, now, type)
 
     async def _listing(
-        self, scope: Scope, wanted: Callable[[StoredRecord], bool], limit: int | None, now: float
+        self,
+        scope: Scope,
+        wanted: Callable[[StoredRecord], bool],
+        limit: int | None,
+        now: float,
+        type: str | None,
     ) -> AsyncIterator[Record]:
         listed: set[str] = set()  # A record that changes meanwhile comes round again.
         positions: dict[int, Position] = {}
-        masker = (await self.store.find(scope, RecordQuery())).masker
+        masker = RecordMasker(RecordSet())
+        if type == EPISODE:  # An episode may be a secret only as the answer to the one before it.
+            masker = (await self.store.find(scope, RecordQuery())).masker
         redact, more = self.policy(scope).redact, True
         while more and len(listed) != limit:
             page = await self.store.page(scope, positions)

@@ -53,7 +53,7 @@ class Reindex:
             raise ConfigError("reindex needs an embedder to make the vectors with")
         # This comes before anything is dropped, so that an embedder that does not work costs
         # nothing.
-        (probe,) = await embeddings.embed(["refmem"], store_is_down=True)
+        (probe,) = await embeddings.embed(["refmem"], check=False)
         target = {
             DIMENSION: str(len(probe) // 4),
             VECTORS: embeddings.home,

@@ -59,7 +59,7 @@ class Transfer:
         unread = set(await store.unread_episodes(scope))
         found = await store.find(scope, RecordQuery(everything=True))
         records = (found.masker.shown(r, policy.redact) for r in found.records.by_id.values())
-        for record in sorted(records, key=lambda each: (each.timestamp, each.seq or 0, each.id)):
+        for record in sorted(records, key=lambda each: (each.stamp, each.seq or 0, each.id)):
             yield record_row(scope, record, record.id in unread)
 
     async def load(self, rows: Iterable[object] | AsyncIterable[object]) -> int:
@@ -124,7 +124,7 @@ class Transfer:
             records = found.records
             new = [row for row in rows if row.record.id not in records.by_id]
             put = {
-                row.record.id: row.record._replace(timestamp=self.clock.timestamp(found.fence))
+                row.record.id: row.record._replace(stamp=self.clock.timestamp(found.fence))
                 for row in new
             }
             loaded = len(put)

@@ -115,7 +115,7 @@ def _commit(c: CommitRecords) -> list[Argument]:
         compact_json(c.scope),
         *map(escaped, (c.expected, c.version, edit.unless_tombstoned)),
         c.now + TOMBSTONE_SECONDS,
-        max((record.timestamp for record in edit.put), default=0),
+        max((record.stamp for record in edit.put), default=0),
         *map(len, (edit.tombstones, edit.drop, edit.put)),
         *map(escaped, (*edit.tombstones, *edit.drop)),
     ]

@@ -68,7 +68,7 @@ def decode_tail(reply: bytes) -> tuple[Tail, int]:
 
 
 def record_arguments(record: StoredRecord) -> tuple[Argument, ...]:
-    return escaped(record.id), f"[{record.timestamp},{encode_record(record)}]", record.vector or b""
+    return escaped(record.id), f"[{record.stamp},{encode_record(record)}]", record.vector or b""
 
 
 def episode_arguments(episode: StoredRecord, timestamp: int) -> tuple[Argument, ...]:

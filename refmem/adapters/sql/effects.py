@@ -86,7 +86,7 @@ def _put_records(db: Connection, scope: Scope, effects: Effects) -> None:
     for change, id, record in effects.put_changes:
         put(
             db, "records", {"owner": owner, "id": id}, change=change,
-            stamp=record.timestamp if record else 0, body=record and encode_record(record),
+            stamp=record.stamp if record else 0, body=record and encode_record(record),
             vector=record and record.vector, kept_until=None if record else effects.kept_until,
         )  # fmt: skip
     if user := effects.put_user:

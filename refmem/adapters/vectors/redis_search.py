@@ -77,8 +77,8 @@ class RedisSearchIndex:
             values: list[Argument] = []
             for record in page:
                 # The timestamp is text because the module may round a number that it returns.
-                row = {**row_of(scope, record), "stamp": str(record.timestamp)}
-                values += record.timestamp, json.dumps(row, ensure_ascii=False)
+                row = {**row_of(scope, record), "stamp": str(record.stamp)}
+                values += record.stamp, json.dumps(row, ensure_ascii=False)
             await self._script(_UPSERT, scope, [record.id for record in page], *values)
 
     async def search(self, scope: Scope, vector: bytes, k: int, only: Filter) -> list[Match]:

@@ -32,7 +32,7 @@ def row_of(scope: Scope, record: StoredRecord) -> dict[str, Any]:
     return {
         "id": record.id,
         "scope": digest(*scope),
-        "stamp": record.timestamp,
+        "stamp": record.stamp,
         "status": record.status,
         "kind": digest(record.type),
         "namespace": digest(record.namespace),

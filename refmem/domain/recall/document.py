@@ -55,7 +55,7 @@ class Document:
 
 def place_of(record: StoredRecord) -> tuple[float, int, int, str]:
     """Orders records as they were said."""
-    return record.said_at, record.timestamp, record.seq or 0, record.id
+    return record.said_at, record.stamp, record.seq or 0, record.id
 
 
 def day_of(epoch_seconds: float, utc_offset: int) -> int:

@@ -17,15 +17,17 @@ from refmem.domain.recall.terms import is_unspaced
 
 _MARK = "~"  # keeps a part from meeting a whole word
 _MAX_LETTERS = 40  # A longer run of letters is no word.
+_SENTENCE_WORDS = 8  # An English text of this length has a stop word.
 _COMPOUND_LETTERS = 13  # Few English words are as long.
 # Common small words, folded, that are not English too: German, Dutch and Nordic, then Romance, then
 # Turkish, Finnish, Hungarian, Slavic and Indonesian.
 _SIGNS = frozenset(
     """
     der das und ich ist nicht ein eine einen mein meine habe mit von zu fur auf dem wir sie bei im
+    den dass aber noch auch sich nach wurde wie wer als hatte werden sind oder um welche welches
     het een ik niet mijn zijn heb och jag jeg att ikke inte og
     el los las que una es del por mi tengo estoy soy le les et je une des du pas suis mon avec dans
-    il che di sono della ho eu uma nao meu minha sou
+    de la en se con para como su al cual il che di sono della ho eu uma nao meu minha sou
     bir ve bu icin benim cok ile degil ja ei olen egy nem az jest nie sie sem yang dan saya tidak
     """.split()  # noqa: SIM905
 )
@@ -38,7 +40,7 @@ def parts_of_record(text: str, words: Collection[str]) -> list[str]:
     if text.isascii() and _SIGNS.isdisjoint(words) and not STOP_WORDS.isdisjoint(words):
         return []  # This is the usual English message.
     english, foreign = _signs(text, words)
-    if foreign and foreign >= english:
+    if foreign >= english and (foreign or len(words) >= _SENTENCE_WORDS):
         return _parts(words)
     compounds = () if english else [word for word in words if len(word) >= _COMPOUND_LETTERS]
     return _parts(word for word in words if not word.isascii() or word in compounds)

@@ -21,14 +21,16 @@ class Source(NamedTuple):
 
     id: str  # of the episode, or of the `remember` call
     at: float
-    timestamp: int
+    stamp: int  # the write timestamp
     thread: str | None = None  # None for `remember`
     seq: int | None = None
 
 
 class StoredRecord(NamedTuple):
+    """Applications' own vector indexes read and build these, so the fields keep their names."""
+
     id: str
-    timestamp: int  # of the newest write that it came from
+    stamp: int  # the timestamp of the newest write that it came from
     type: str
     text: str
     created_at: float
@@ -46,13 +48,8 @@ class StoredRecord(NamedTuple):
     valid_until: float | None = None
     metadata: str = "{}"  # JSON, so that no caller can alias it
     sources: tuple[Source, ...] = ()  # of a fact, oldest first
-    used_timestamp: int = 0  # of the last turn that reinforced it, so that none does so twice
+    used_stamp: int = 0  # of the last turn that reinforced it, so that none does so twice
     vector: bytes | None = None  # unit length, little-endian float32
-
-    @property
-    def stamp(self) -> int:
-        """`timestamp`, as applications' own vector indexes spell it."""
-        return self.timestamp
 
     @property
     def said_at(self) -> float:

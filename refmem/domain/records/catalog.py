@@ -17,7 +17,7 @@ from refmem.domain.store.changes import Position
 
 _RECORD_OVERHEAD_BYTES = 900
 _SOURCE_BYTES = 400
-_WRITTEN = attrgetter("timestamp", "id")
+_WRITTEN = attrgetter("stamp", "id")
 
 
 class Catalog:
@@ -54,7 +54,8 @@ class Catalog:
         if query.same_key:
             found += [each for key in {r.key for r in found} for each in held.with_key(key)]
         for episode in held.episodes_behind(found) if query.turns else ():
-            found += filter(None, [episode, held.before(episode), *held.after(episode)])
+            found += filter(None, [episode, held.before(episode)])
+            found += held.after(episode) if query.replies else ()
         if record := held.by_id.get(query.repeats_of or ""):
             found += episodes_repeating(held, record)
         return Found(
@@ -115,8 +116,7 @@ class Catalog:
 def _size(record: StoredRecord | None) -> int:
     if record is None:
         return 0
-    text_bytes = record.text.__sizeof__() * (
-        2 if record.sources else 1
-    )  # A fact has a wording too.
+    # A fact's text is held twice, because facts are also looked up by their wording.
+    text_bytes = record.text.__sizeof__() * (2 if record.sources else 1)
     beside = len(record.vector or b"") + len(record.metadata) + _SOURCE_BYTES * len(record.sources)
     return _RECORD_OVERHEAD_BYTES + text_bytes + beside

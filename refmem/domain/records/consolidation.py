@@ -86,9 +86,9 @@ def reinforce(records: RecordSet, ids: Sequence[str], timestamp: int) -> list[St
     """The facts among `ids`, each stronger for having been used in the turn with this timestamp."""
     used = (records.facts[id] for id in ids if id in records.facts)
     return [
-        fact._replace(importance=_stronger(fact.importance), used_timestamp=timestamp)
+        fact._replace(importance=_stronger(fact.importance), used_stamp=timestamp)
         for fact in used
-        if fact.used_timestamp < timestamp and fact.importance < MAX_IMPORTANCE
+        if fact.used_stamp < timestamp and fact.importance < MAX_IMPORTANCE
     ]
 
 
@@ -132,7 +132,7 @@ def _new(fact: Fact, source: Source, utc_offset: int, id: str | None) -> StoredR
     name = digest(source.id, fact.key or "", *wording(fact.namespace, fact.type, fact.text))
     record = StoredRecord(
         id or "f" + name,
-        source.timestamp,
+        source.stamp,
         fact.type,
         fact.text,
         source.at,
@@ -152,7 +152,7 @@ def _restated(known: StoredRecord, fact: Fact, source: Source) -> StoredRecord:
     latest = _said(source) > _said(known.sources[-1])
     old, new = json.loads(known.metadata), json.loads(fact.metadata)
     return with_sources(known, [*known.sources, source])._replace(
-        timestamp=max(known.timestamp, source.timestamp),
+        stamp=max(known.stamp, source.stamp),
         key=known.key or fact.key,
         importance=_stronger(max(known.importance, fact.importance)),
         pinned=known.pinned or (fact.pinned and fact.confidence >= CONFIDENT),
@@ -167,7 +167,7 @@ def _stronger(importance: float) -> float:
 
 
 def _said(source: Source) -> tuple[float, int, int]:
-    return source.at, source.timestamp, source.seq or 0
+    return source.at, source.stamp, source.seq or 0
 
 
 def _standing(record: StoredRecord) -> tuple[bool, tuple[float, int, int], str]:

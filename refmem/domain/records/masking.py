@@ -24,7 +24,7 @@ class RecordMasker:
         if record.type == EPISODE:
             if earlier := self._records.before(record):
                 self._before[record.id] = earlier.id
-            for later in self._records.after(record)[:1]:
+            if later := next(self._records.after(record), None):
                 self._before[later.id] = record.id
 
     def dropped(self, id: str) -> None:
@@ -33,9 +33,8 @@ class RecordMasker:
 
     def shown(self, record: StoredRecord, redact: Redact) -> StoredRecord:
         """For the application, which gets back what it passed to `remember` as it was."""
-        if record.type != EPISODE and all(source.thread is None for source in record.sources):
-            return record
-        return self.masked(record, redact)
+        was_said = record.type == EPISODE or any(each.thread is not None for each in record.sources)
+        return self.masked(record, redact) if was_said else record
 
     def masked(self, record: StoredRecord, redact: Redact) -> StoredRecord:
         if not redact or self._without_secrets.get(record.id) == redact:

@@ -28,9 +28,10 @@ class RecordQuery(NamedTuple):
     over_bounds: bool = False  # with `lapsing`: also the records that the policy has no room for
     everything: bool = False
 
-    # These two add what is related to the records above.
+    # These add what is related to the records above.
     same_key: bool = False  # the facts that share a key with one
-    turns: bool = False  # the episodes that one came from, each with the turns around it
+    turns: bool = False  # the episodes that one came from, each with the episode before it
+    replies: bool = False  # with `turns`: also the replies to those, and the next question
 
     repeats_of: str | None = None  # the episodes that repeat the value of the record with this id
     speakers: bool = False

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, insort
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from refmem.domain.records import EPISODE, StoredRecord
 
@@ -88,14 +88,13 @@ class RecordSet:
         at = bisect_left(places, _place(episode))
         return self.by_id[places[at - 1][2]] if at else None
 
-    def after(self, episode: StoredRecord) -> list[StoredRecord]:
+    def after(self, episode: StoredRecord) -> Iterator[StoredRecord]:
         """The replies to an episode, and then the user's next message, if there is one."""
-        places, following = self._threads[episode.thread], []
+        places = self._threads[episode.thread]
         for at in range(bisect_left(places, _place(episode)) + 1, len(places)):
-            following.append(self.by_id[places[at][2]])
-            if following[-1].role == "user":
-                break
-        return following
+            yield (following := self.by_id[places[at][2]])
+            if following.role == "user":
+                return
 
     def episodes_behind(self, records: Iterable[StoredRecord]) -> list[StoredRecord]:
         """The episodes in which these records were said. An episode stands for itself."""
@@ -133,4 +132,4 @@ def _groups_of(fact: StoredRecord) -> list[_Group]:
 
 
 def _place(episode: StoredRecord) -> _Place:
-    return episode.timestamp, episode.seq or 0, episode.id
+    return episode.stamp, episode.seq or 0, episode.id

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from refmem.domain.jobs import Job
 from refmem.domain.records import EPISODE, StoredRecord
-from refmem.domain.records.consolidation import settle, with_sources
+from refmem.domain.records.consolidation import concerns, settle, with_sources
 from refmem.domain.records.record_set import RecordSet
 from refmem.domain.scope import digest
 from refmem.domain.store.commit import Edit
@@ -39,7 +39,7 @@ def forgotten_again(
     drop, put = set(ids), []
     for fact in records.worded(record.namespace, record.type, record.text):
         others = [source for source in fact.sources if source.id not in stated]
-        newer = [source for source in others if source.timestamp > timestamp]
+        newer = [source for source in others if source.stamp > timestamp]
         if not others:
             drop.add(fact.id)
         elif fact.id == record.id and newer:
@@ -59,11 +59,11 @@ def cascaded(records: RecordSet, job: Job) -> Edit:
     def undone(id: str, thread: str | None, timestamp: int) -> bool:
         return id in job.ids if job.ids else thread == job.thread and timestamp <= job.timestamp
 
-    drop = [e.id for e in records.episodes_of(job.thread) if undone(e.id, e.thread, e.timestamp)]
+    drop = [e.id for e in records.episodes_of(job.thread) if undone(e.id, e.thread, e.stamp)]
     put: dict[str, StoredRecord] = {}
     reopened = set()
     for fact in records.facts.values():
-        left = [each for each in fact.sources if not undone(each.id, each.thread, each.timestamp)]
+        left = [each for each in fact.sources if not undone(each.id, each.thread, each.stamp)]
         if len(left) == len(fact.sources):
             continue
         if left:
@@ -71,8 +71,9 @@ def cascaded(records: RecordSet, job: Job) -> Edit:
         else:
             drop.append(fact.id)
         if fact.key is not None and fact.status == "active":
-            reopened.add((fact.namespace, fact.key))
-    for group in sorted(reopened):
-        if same_key := [put.get(r.id, r) for r in records.keyed(*group) if r.id not in drop]:
+            reopened.add((fact.namespace, fact.key, fact.speaker))
+    for namespace, key, speaker in sorted(reopened):
+        keyed = (r for r in records.keyed(namespace, key) if not speaker or concerns(r, speaker))
+        if same_key := [put.get(r.id, r) for r in keyed if r.id not in drop]:
             put |= {r.id: r for r in settle(same_key) if r != records.by_id[r.id] or r.id in put}
     return Edit(list(put.values()), drop)

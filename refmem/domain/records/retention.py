@@ -53,4 +53,4 @@ def surplus(records: RecordSet, policy: Policy, now: float) -> list[StoredRecord
 def _worth(record: StoredRecord) -> tuple[bool, bool, float, int, int, str]:
     """Superseded facts go first and pinned records last. Otherwise the oldest goes first."""
     current = record.status != "superseded"
-    return current, record.pinned, record.said_at, record.timestamp, record.seq or 0, record.id
+    return current, record.pinned, record.said_at, record.stamp, record.seq or 0, record.id

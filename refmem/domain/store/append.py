@@ -85,7 +85,7 @@ class Append(NamedTuple):
     ) -> list[StoredRecord]:
         seqs = {episode_of(entry.id): entry.seq for entry in placed}
         return [
-            each._replace(seq=seqs[each.id], timestamp=token.timestamp)
+            each._replace(seq=seqs[each.id], stamp=token.timestamp)
             for each in self.episodes
             if each.id in seqs
             and found.tombstone(each.id) is None

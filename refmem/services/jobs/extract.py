@@ -151,4 +151,4 @@ def _heard(found: Found, ids: Sequence[str], policy: Policy) -> list[tuple[Store
 
 
 def _source(episode: StoredRecord) -> Source:
-    return Source(episode.id, episode.created_at, episode.timestamp, episode.thread, episode.seq)
+    return Source(episode.id, episode.created_at, episode.stamp, episode.thread, episode.seq)

@@ -64,7 +64,7 @@ class Forget(NamedTuple):
         if self.first:
             return RecordQuery(texts=[self.first.record.text])
         ids = [self.id, *(source.id for source in self.restated)]
-        return RecordQuery(ids, turns=True, repeats_of=self.id)
+        return RecordQuery(ids, turns=True, replies=True, repeats_of=self.id)
 
     def plan(
         self, found: Found, token: WriteToken, jobs: Scheduler
