@@ -210,12 +210,21 @@ class History:
                 yield deletion
 
     def _freed(self, said: Statement, deletion: Op) -> bool:
-        """An erase frees an add's id (L2), so a retry after it may be taken for a new message."""
-        return any(
-            each.kind == "erase" and deletion.start < each.start < write.end
-            for each in self._deletions_of(said, as_record=False)
-            for write in said.writes[1:]
-        )
+        """Whether a retry after this deletion may rightly have been taken for a new message.
+
+        An erase frees an add's id (L2). So does a clear, and if its cascade comes just before a
+        forget, the forgotten record no longer leads to that message.
+        """
+
+        def frees(other: Op, retry: Op) -> bool:
+            if other.kind == "erase":
+                return deletion.start < other.start < retry.end
+            unfinished = deletion.start < other.end or not self.finished(other, deletion)
+            raced = other.start < deletion.end and unfinished and deletion.start < retry.end
+            return (other.kind, deletion.kind) == ("clear", "forget") and raced
+
+        others = self._deletions_of(said, as_record=False)
+        return any(frees(other, retry) for other in others for retry in said.writes[1:])
 
     def _doubt(self, said: Statement, deletion: Op) -> int:
         """Where the store did not see both in order, only the machines' clocks can order them."""

@@ -169,6 +169,14 @@ class RecordsContract(NeedsStore):
         assert list(s.records().values()) == [fact("a")]
         assert list(s.records(BOB).values()) == [fact("b")]
 
+    def test_a_deletion_from_before_the_write_does_not_stop_its_puts(self, s):
+        s.edit(tombstones=["earlier", "twice"], deleted_at=TIMESTAMP - 1)
+        s.edit(tombstones=["later", "twice"], deleted_at=TIMESTAMP + 1)
+        s.edit(tombstones=["twice"], deleted_at=TIMESTAMP - 2)
+        for id in ("earlier", "later", "twice"):
+            s.edit(put=[fact("after " + id)], unless_tombstoned=id)
+        assert list(s.records().values()) == [fact("after earlier")]
+
     def test_a_drop_or_tombstone_reaches_no_other_user(self, s):
         s.edit(put=[fact("a")])
         s.edit(BOB, drop=[fact("a").id], tombstones=[fact("a").id, fact("b").id])

@@ -21,6 +21,9 @@ RETENTION: Final = "tidy"
 
 MAX_ATTEMPTS = 10
 MAX_BACKOFF_SECONDS = 300.0
+# A write to the vector index that has timed out may still land, and the index has no fence to stop
+# it. So the job's next attempt, which corrects what landed, waits at least this long (E3).
+LATE_WRITE_SECONDS = 30.0
 
 
 class Job(NamedTuple):

@@ -226,6 +226,26 @@ def test_a_replayed_forget_spares_the_fact_if_it_has_been_stated_since(store, pr
     assert ann.get(record.id) is None
 
 
+@pytest.mark.parametrize("forgotten_again", [False, True])
+def test_a_remember_that_joined_a_forgotten_fact_survives_a_second_failover(
+    store, process, clock, forgotten_again
+):
+    (_, ann, _), (_, elsewhere, _), (_, forgetter, _) = process(), process(), process()
+    record = ann.remember("Drinks tea")
+    store.lag()
+    ann.forget(record.id)
+    store.fail_over()
+    store.lag()
+    clock.advance(1)
+    assert elsewhere.remember("Drinks tea").id == record.id
+    store.fail_over()
+    if forgotten_again:
+        clock.advance(1)
+        forgetter.forget(record.id)
+    ann.threads()  # the first forget is replayed before the remember
+    assert texts(elsewhere.memories()) == ([] if forgotten_again else ["Drinks tea"])
+
+
 def test_a_replayed_remember_that_was_forgotten_does_not_prop_up_a_restatement(store, process):
     memory, ann, chat = process()
     ann.forget(ann.remember("Drinks tea", key="drink").id)
@@ -375,6 +395,27 @@ def test_a_worker_that_outstayed_its_lease_leaves_no_vector_of_an_erased_user(pr
     slow.flush()
     slow.flush()
     assert (indexed(milvus), milvus.waiting) == ([], {})
+
+
+def test_a_vector_that_lands_seconds_after_its_timeout_is_taken_back(process, clock):
+    late = []
+
+    class Slow(FakeMilvus):
+        async def upsert(self, scope, records):
+            late.append(super().upsert(scope, records))
+            raise refmem.Unavailable("timed out", maybe_applied=True)
+
+    memory, ann, _ = process(milvus := Slow())
+    record = ann.remember("Drinks tea")
+    memory.flush()
+    ann.forget(record.id)
+    clock.advance(5)
+    memory.flush()
+    step(late.pop())
+    assert indexed(milvus) == ["Drinks tea"]
+    clock.advance(60)
+    memory.flush()
+    assert indexed(milvus) == []
 
 
 def test_reading_a_threads_log_drops_a_copy_from_before_it_was_cleared(store, process):

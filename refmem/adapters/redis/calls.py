@@ -61,7 +61,7 @@ def command_call(c: object, token: WriteToken) -> Call:
         case Append():
             return _append(c, token.timestamp)
         case CommitRecords():
-            return scripts.COMMIT, _commit(c), bool
+            return scripts.COMMIT, _commit(c, token.timestamp), bool
         case CommitSummary():
             arguments = [c.now, c.incarnation, c.previous_id]
             arguments += c.summary.through_seq, c.summary.through_id, encode_summary(c.summary)
@@ -109,11 +109,13 @@ def _appended(reply: Any) -> Appended:
     return Appended(outcome, int(seq), incarnation)
 
 
-def _commit(c: CommitRecords) -> list[Argument]:
+def _commit(c: CommitRecords, timestamp: int) -> list[Argument]:
     edit = c.edit
     arguments: list[Argument] = [
         compact_json(c.scope),
         *map(escaped, (c.expected, c.version, edit.unless_tombstoned)),
+        timestamp,
+        edit.deleted_at,
         c.now + TOMBSTONE_SECONDS,
         max((record.stamp for record in edit.put), default=0),
         *map(len, (edit.tombstones, edit.drop, edit.put)),

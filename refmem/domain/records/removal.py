@@ -43,10 +43,15 @@ def forgotten_again(
         if not others:
             drop.add(fact.id)
         elif fact.id == record.id and newer:
-            put.append(with_sources(fact, newer)._replace(id="f" + digest(fact.id)))
+            put.append(with_sources(fact, newer)._replace(id=successor_of(fact.id)))
         elif fact.id != record.id and len(others) < len(fact.sources):
             put.append(with_sources(fact, others))
-    return Edit(put, sorted(drop), sorted(drop))
+    return Edit(put, sorted(drop), sorted(drop), deleted_at=max(timestamp, record.stamp))
+
+
+def successor_of(id: str) -> str:
+    """The id for statements that joined a record while a failover had undone its `forget`."""
+    return "f" + digest(id)
 
 
 def cascaded(records: RecordSet, job: Job) -> Edit:

@@ -25,9 +25,10 @@ class Edit(NamedTuple):
     drop: Sequence[str] = ()
     tombstones: Sequence[str] = ()
     jobs: Sequence[Job] = ()
-    # If this id was deleted, skip all the puts, so that a replayed `remember` cannot restore a
-    # forgotten fact under another id.
+    # If this id was deleted after this write's timestamp, skip all the puts, so that a replayed
+    # `remember` cannot restore a forgotten fact under another id.
     unless_tombstoned: str = ""
+    deleted_at: int = 0  # the timestamp of these tombstones
 
 
 class CommitRecords(NamedTuple):
@@ -47,11 +48,16 @@ class CommitRecords(NamedTuple):
         def deleted(id: str) -> bool:
             return id in edit.tombstones or found.tombstone(id) is not None
 
-        put = [] if deleted(edit.unless_tombstoned) else [r for r in edit.put if not deleted(r.id)]
+        # A tombstone from an earlier release has no timestamp, and counts as the later of the two.
+        deleted_at = found.tombstone(edit.unless_tombstoned)
+        overtaken = deleted_at is not None and not 0 < deleted_at < token.timestamp
+        put = [] if overtaken else [record for record in edit.put if not deleted(record.id)]
         effects = noted(found, put, list(filter(found.has_record, edit.drop)))
         return True, effects._replace(
             put_user=(effects.put_user or user)._replace(version=self.version),
-            put_tombstones=[(id, 0) for id in edit.tombstones],
+            put_tombstones=[
+                (id, max(edit.deleted_at, found.tombstone(id) or 0)) for id in edit.tombstones
+            ],
             kept_until=self.now + TOMBSTONE_SECONDS,
             put_jobs=enqueued(found, edit.jobs),
         )

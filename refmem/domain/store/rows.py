@@ -76,7 +76,7 @@ class Effects(NamedTuple):
     erase_records_through: int | None = None  # a timestamp; these leave no trace in the feed
     put_changes: Sequence[ChangeRow] = ()
     put_user: UserRow | None = None
-    put_tombstones: Sequence[tuple[str, int]] = ()  # an id, with a fence or with 0
+    put_tombstones: Sequence[tuple[str, int]] = ()  # an id, with a timestamp or with 0
     kept_until: float = 0.0  # when those tombstones, and the marks of dropped records, may go
     drop_jobs: Sequence[str] = ()
     put_jobs: Sequence[Job] = ()

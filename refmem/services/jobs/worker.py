@@ -3,7 +3,8 @@
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from refmem.domain.jobs import Job, Kind, retry_at
+from refmem.domain.errors import Unavailable
+from refmem.domain.jobs import LATE_WRITE_SECONDS, Job, Kind, retry_at
 from refmem.domain.store.queue import Enqueue
 from refmem.ports import Store
 from refmem.ports.store import FailedOver
@@ -103,10 +104,14 @@ class Worker:
             return
         again_at = retry_at(job, now)
         self._report("job_failed" if again_at is not None else "job_set_aside", 1, job, error)
-        if again_at is None and job.kind == "index" and self._jobs.has_index:
-            # It may have written a vector for a record that has gone, and will not look again.
-            purge = self._jobs.new("purge", job.scope, ids=job.ids)
-            await self._store.pinned().write(Enqueue(job.scope, purge))
+        if job.kind == "index" and self._jobs.has_index:
+            may_land = isinstance(error, Unavailable) and error.maybe_applied
+            landed_at = now + LATE_WRITE_SECONDS if may_land else now
+            if again_at is not None:
+                again_at = max(again_at, landed_at)
+            else:  # It may have written a vector for a record that has gone.
+                purge = self._jobs.new("purge", job.scope, ids=job.ids)._replace(due_at=landed_at)
+                await self._store.pinned().write(Enqueue(job.scope, purge))
         await self._server.fail(job, type(error).__name__, again_at)
 
     async def _collect(self) -> None:

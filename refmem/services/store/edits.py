@@ -8,7 +8,7 @@ from refmem.domain.policy import Policy
 from refmem.domain.records import Fact, Source, StoredRecord
 from refmem.domain.records.consolidation import merge, related_to
 from refmem.domain.records.query import Found, RecordQuery
-from refmem.domain.records.removal import forgotten, forgotten_again
+from refmem.domain.records.removal import forgotten, forgotten_again, successor_of
 from refmem.domain.scope import Scope
 from refmem.domain.store.commit import Edit
 from refmem.domain.store.fences import WriteToken, check_fence
@@ -27,6 +27,17 @@ class Remember(NamedTuple):
     now: float
     # A replay keeps the record's id, so that its tombstone holds if it has been forgotten since.
     record_id: str | None = None
+    joined_id: str | None = None  # see `replays`
+
+    def replays(self, record_id: str, joined: bool) -> list["Remember"]:
+        """The commands that repeat this one, which made that record or `joined` it.
+
+        A record that it joined may have been forgotten before, and only have come back in a
+        failover. The replayed `forget` then stops the first command, and the second one keeps the
+        statement. Otherwise the second one changes nothing.
+        """
+        second = self._replace(record_id=successor_of(record_id), joined_id=record_id)
+        return [self._replace(record_id=record_id), *([second] if joined else [])]
 
     @property
     def query(self) -> RecordQuery:
@@ -38,9 +49,10 @@ class Remember(NamedTuple):
         record, changed = merge(found.records, self.fact, source, self.utc_offset, self.record_id)
         retention = jobs.retention(self.scope, found.records, self.policy, changed)
         edit = Edit(changed, jobs=retention)
-        if self.record_id and changed and record.id != self.record_id:
-            # The replay joins the record of a later statement, which has no tombstone of its own.
-            edit = edit._replace(unless_tombstoned=self.record_id)
+        first_id = self.joined_id or self.record_id
+        if first_id and changed and record.id != first_id:
+            # The statement goes to another record, which has no tombstone of its own.
+            edit = edit._replace(unless_tombstoned=first_id)
         return record, jobs.with_indexing(self.scope, edit)
 
 
@@ -80,5 +92,6 @@ class Forget(NamedTuple):
         record = record._replace(sources=(*record.sources, *self.restated))
         ids = forgotten(found.records, record)
         # Missing episodes get tombstones too, because a retried add can bring one back meanwhile.
-        edit = jobs.with_purge(self.scope, Edit(drop=ids, tombstones=ids))
+        deleted_at = max(token.timestamp, record.stamp)  # Another machine's clock may be ahead.
+        edit = jobs.with_purge(self.scope, Edit(drop=ids, tombstones=ids, deleted_at=deleted_at))
         return Forgotten(record, ids, sum(id in held for id in ids), edit.jobs[-1]), edit

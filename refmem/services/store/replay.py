@@ -140,7 +140,9 @@ class Replaying(Session):
                 if isinstance(command, Erase):
                     self.outbox.erased(command.scope, result.fence)
             case Remember():
-                write.command = command._replace(record_id=result.id)
+                for replay in command.replays(result.id, joined=len(result.sources) > 1):
+                    self.retain(Write(replay, write.timestamp, write.size_bytes), epoch)
+                return
             case Forget() if result:
                 write.command = command._replace(first=result)
             case _:

@@ -12,21 +12,28 @@ end
 
 -- The counts say how many of each follow: tombstones, drops, and puts (id, JSON, vector). The rest
 -- are jobs (id, text).
-local function commit(scope, expected, version, unless, keep_until, timestamp, tombstones, drops, puts)
+local function commit(scope, expected, version, unless, timestamp, deleted_at, keep_until, newest_put,
+                      tombstones, drops, puts)
   local user = KEYS[1]
   if (call('HGET', user .. ':user', 'version') or '') ~= expected then
     return 0
   end
-  local first_drop = 10 + tonumber(tombstones)
+  local first_tombstone = 12
+  local first_drop = first_tombstone + tonumber(tombstones)
   local first_put = first_drop + tonumber(drops)
   local first_job = first_put + 3 * tonumber(puts)
 
-  if first_put > 10 then
+  -- A tombstone with no timestamp is 0 or 1, and counts as the later of the two.
+  local forgotten_at = tonumber(call('HGET', user .. ':tombstones', 'i' .. unless))
+  local overtaken = forgotten_at and not (1 < forgotten_at and forgotten_at < tonumber(timestamp))
+
+  if first_put > first_tombstone then
     call('HDEL', user .. ':user', 'version') -- A full server must still forget.
   end
   call('HSET', user .. ':user', 'version', version)
-  for i = 10, first_drop - 1 do
-    tombstone(user, 'i' .. ARGV[i], 1, keep_until)
+  for i = first_tombstone, first_drop - 1 do
+    local name = 'i' .. ARGV[i]
+    tombstone(user, name, later(deleted_at, call('HGET', user .. ':tombstones', name)), keep_until)
   end
   for i = first_drop, first_put - 1 do
     if call('HDEL', user .. ':records', ARGV[i]) == 1 then
@@ -36,11 +43,11 @@ local function commit(scope, expected, version, unless, keep_until, timestamp, t
     end
   end
   for i = first_put, first_job - 1, 3 do
-    if not (has_tombstone(user, ARGV[i]) or has_tombstone(user, unless)) then
+    if not (overtaken or has_tombstone(user, ARGV[i])) then
       put_record(user, ARGV[i], ARGV[i + 1], ARGV[i + 2])
     end
   end
-  list_user(user, scope, timestamp)
+  list_user(user, scope, newest_put)
   for i = first_job, #ARGV, 2 do
     queue_job(user, ARGV[i], ARGV[i + 1])
   end

@@ -64,7 +64,8 @@ CREATE TABLE records (
 CREATE INDEX records_by_change ON records (owner, change);
 CREATE INDEX records_dropped ON records (kept_until) WHERE kept_until IS NOT NULL;
 
--- The id of a message or record, or with a fence in `stamp`, the digest of a cleared thread's name.
+-- The id of a message or record, or the digest of a cleared thread's name. `stamp` is the
+-- timestamp of the forget or the clear, or 0.
 CREATE TABLE tombstones (
     owner      TEXT NOT NULL,
     id         TEXT NOT NULL,
