@@ -146,7 +146,7 @@ def build_context(
         sent,
         tokens,
         opening.summary or None,
-        tuple([public(note.record, scope, now, note.hit) for note in notes]),
+        tuple([public(note.record, scope, now, note.hit) for note in notes]) if notes else (),
         _omitted(transcript, logged, summary, window),
         truncated,
         request.degraded,

@@ -29,11 +29,12 @@ class Note(NamedTuple):
         return clipped(self.record.text, self.chars, labels.cut)
 
     def line(self, labels: Labels) -> str:
-        record, said = self.record, self.text(labels)
+        record, date, chars, _ = self
+        said = record.text if chars >= len(record.text) else self.text(labels)
         if record.type == EPISODE:
             role = labels.speakers.get(record.role or "user", record.role)
-            said = labels.said.format(record.speaker[:_SPEAKER_CHARS] or role, said)
-        return labels.record.format(self.date, escaped(" ".join(said.split())))
+            said = f"{record.speaker[:_SPEAKER_CHARS] or role}{labels.said}{said}"
+        return f"- {date}{labels.colon}{escaped(' '.join(said.split()))}\n"
 
 
 def note_of(record: StoredRecord, hit: Hit | None = None) -> Note:

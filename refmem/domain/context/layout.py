@@ -101,9 +101,9 @@ def lay_out(
         if truncated := bare.tokens + _live_cost(turns) > budget.max_tokens:
             turns = (*turns[:-1], _cut_live(budget, turns, bare.tokens, opening.tokens))
         opening = _squeezed(budget, opening, budget.max_tokens - _live_cost(turns))
-    if memories and budget.policy.top_k:
-        opening = _with_recalled(budget, opening, turns, memories)
     window = window_after(budget, opening, turns)
+    if memories and budget.policy.top_k:
+        opening, window = _with_recalled(budget, opening, window, turns, memories)
     if len(opening.pinned) < len(records) or (records and any(map(_is_cut, opening.pinned))):
         opening = _with_more_pinned(budget, opening, records, _left_by(budget, window))
     return Layout(opening, window, truncated)
@@ -128,8 +128,8 @@ def window_after(budget: Budget, opening: Opening, turns: Sequence[Turn]) -> Seq
     A turn that is mostly reasoning may be too large for any window, and the model would then never
     learn what its calls did (C4). Such a turn opens the window, without that reasoning.
     """
-    limit = budget.policy.max_messages
-    window = window_of(turns, budget.max_tokens - opening.tokens, limit)
+    room, limit = budget.max_tokens - opening.tokens, budget.policy.max_messages
+    window = window_of(turns, room, limit)
     if len(window) == len(turns) or (before := turns[-len(window) - 1]).simple:
         return window
     reasoning = sum([step.reasoning_tokens for step in before.steps]) - before.signed_tokens
@@ -137,13 +137,8 @@ def window_after(budget: Budget, opening: Opening, turns: Sequence[Turn]) -> Seq
         return window
     from refmem.domain.context.shortening import less_reasoning  # Few processes need it.
 
-    room = _left_by(budget, window) - opening.tokens
     lighter = less_reasoning(before, room, budget.meter.count)
-    return (
-        window_of((lighter, *window), budget.max_tokens - opening.tokens, limit)
-        if lighter
-        else window
-    )
+    return window_of((lighter, *window), room, limit) if lighter else window
 
 
 def _left_by(budget: Budget, window: Sequence[Turn]) -> int:
@@ -241,14 +236,18 @@ def _squeezed(budget: Budget, opening: Opening, room: int) -> Opening:
 
 
 def _with_recalled(
-    budget: Budget, opening: Opening, turns: Sequence[Turn], memories: Memories
-) -> Opening:
+    budget: Budget,
+    opening: Opening,
+    window: Sequence[Turn],
+    turns: Sequence[Turn],
+    memories: Memories,
+) -> tuple[Opening, Sequence[Turn]]:
     """Add what is relevant and not in the window already (C5).
 
     Recalled records push turns out of the window, and those turns may be the relevant ones. So
     while the window shrinks, recall is asked again.
     """
-    window, fuller = window_after(budget, opening, turns), opening
+    fuller = opening
     room = opening.tokens + int(RECALLED_SHARE * budget.max_tokens)
     room = room if opening.left_out else max(room, _left_by(budget, window))
     room = min(room, budget.max_tokens - _live_cost(turns))
@@ -256,7 +255,7 @@ def _with_recalled(
     for _ in range(RECALL_ROUNDS):
         earlier, hits = hits, memories.recall(absent_from(window, opening.pinned))
         if hits == earlier:
-            return fuller
+            return fuller, window
         fuller = _adding(budget, opening, hits, room)
         before, window = window, window_after(budget, fuller, turns)
         if len(window) >= len(before):
@@ -266,7 +265,7 @@ def _with_recalled(
         hits = [note.hit for note in fuller.recalled if note.hit and absent(note.record)]
         fuller = _adding(budget, opening, hits, room)
         before, window = window, window_after(budget, fuller, turns)
-    return fuller
+    return fuller, window
 
 
 def _adding(budget: Budget, opening: Opening, hits: Sequence[Hit], room: int) -> Opening:

@@ -40,7 +40,8 @@ def foreign_format(message: Message) -> str:
     if camel_case := next((field for field in _CAMEL_CASE if message.get(field)), None):
         return f'is in a JavaScript library\'s format (it has "{camel_case}")'
     if content:
-        found = map(_foreign_block, content) if isinstance(content, list) else ()
+        role = message.get("role")
+        found = (_foreign_block(each, role) for each in formats.blocks(message))
         return next(filter(None, found), "")
     filled = [field for field, value in message.items() if value]
     if field := next((field for field in filled if field in _BY_FIELD), None):
@@ -52,11 +53,13 @@ def foreign_format(message: Message) -> str:
     return ""
 
 
-def _foreign_block(block: Any) -> str:
+def _foreign_block(block: Any, role: object) -> str:
     if not isinstance(block, dict):
         return ""
     if "type" not in block and block.keys() & _UNTYPED_BLOCKS:
         return 'is in the format of Bedrock Converse or Haystack (a block has no "type")'
+    if block.get("type") == "tool_result" and role != "user":
+        return 'is in a format with "tool_result" blocks outside the user\'s messages'
     format = _BY_BLOCK_TYPE.get(str(block.get("type")))
     return f'is in {format} (it has a "{block["type"]}" block)' if format else ""
 

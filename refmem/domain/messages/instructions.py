@@ -38,9 +38,11 @@ def as_one(together: Sequence[Item]) -> Message | None:
     if len(messages) < 2:
         return messages[0] if messages else None
     if not (in_blocks := next(filter(formats.blocks, messages), None)):
-        return {**messages[0], "content": "\n\n".join(each["content"] for each in messages)}
+        texts = (formats.text_of(each.get("content")) for each in messages)
+        return {**messages[0], "content": "\n\n".join(texts)}
     text_type = formats.text_type(in_blocks)
     blocks = (
-        formats.blocks(each) or [{"type": text_type, "text": each["content"]}] for each in messages
+        formats.blocks(each) or [{"type": text_type, "text": each.get("content")}]
+        for each in messages
     )
     return {**messages[0], "content": [block for each in blocks for block in each]}

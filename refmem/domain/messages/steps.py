@@ -80,8 +80,8 @@ def restated(
     for item in told:
         speaker = labels.speakers.get(item.message.get("role", ""))
         if speaker and (words := clip(speech_in_words(item.message), "text")):
-            lines.append(labels.said.format(speaker, words) if answers else words)
-        for _, call in item.calls:
+            lines.append(speaker + labels.said + words if answers else words)
+        for call in (call for _, call in item.calls if id(call) in answers):
             name, arguments = call_in_words(call)
             output = clip(result_in_words(answers[id(call)].result), "output")
             lines.append(labels.returned.format(f"{name}({clip(arguments, 'arguments')})", output))

@@ -182,7 +182,7 @@ class Transcript(NamedTuple):
 def _place(turns: list[Turn], home: int, items: list[Item], count: Tokenizer, first: bool) -> int:
     """Put `items` into the turn that starts at the seq `home`. Returns the tokens that it adds."""
     if turns and home <= turns[-1].seq:
-        at, added = _after(turns, home) - 1, 0
+        at, added = (len(turns) if home == turns[-1].seq else _after(turns, home)) - 1, 0
         before, turn = turns[at], continued(turns[at], items, count, first)
     else:
         turns.append(turn_of(tuple(items), count, first))

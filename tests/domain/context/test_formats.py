@@ -145,6 +145,7 @@ def test_ollamas_calls_and_results_have_no_ids_and_pair_in_order():
         ({"type": "TextMessage", "source": "user", "content": "Hello"}, "AutoGen"),
         ({**assistant(""), "toolCalls": [{"id": "a"}]}, "toolCalls"),
         ({"role": "user", "utterance": "Hello"}, '"utterance" in place of "content"'),
+        (assistant([tool_use("a"), tool_result("a")]), "outside the user's messages"),
         (text("Hello"), "block outside a message"),
     ],
 )
