@@ -5,7 +5,7 @@ first, a short user message is made up to stand before it. `steps` mends the res
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from refmem.domain.messages import formats, server_tools
 from refmem.domain.messages.formats import Message
@@ -60,8 +60,7 @@ def opened(items: tuple[Item, ...], count: Tokenizer) -> Turn:
     """A turn that has no user message, behind one that is made up."""
     labels = labels_for(items[0].text)
     steps = steps_of((made_up(labels.opener, count), *items), count, labels)
-    turn = _of_steps(items, steps, count, items)
-    return turn if turn.covers else showing(items, ())
+    return _of_steps(items, steps, count, items)
 
 
 def continued(turn: Turn, new: Sequence[Item], count: Tokenizer, first: bool) -> Turn:
@@ -76,7 +75,7 @@ def continued(turn: Turn, new: Sequence[Item], count: Tokenizer, first: bool) ->
 def closed(turn: Turn, count: Tokenizer) -> Turn:
     """`turn` once the user has spoken again, when a call that has not run never will."""
     shown = server_tools.less_unpaired(turn.shown, turn.items, False, count)
-    return replace(showing(turn.items, shown), steps=turn.steps, server_tools=True)
+    return _whole(turn.items, shown, turn.steps, True)
 
 
 def showing(items: tuple[Item, ...], shown: tuple[Item, ...]) -> Turn:
@@ -95,4 +94,13 @@ def _of_steps(
     shown = tuple([item for step in steps for item in step.shown])
     if served := any(map(server_tools.uses_server_tools, unchecked)):
         shown = server_tools.less_unpaired(shown, items, True, count)
-    return replace(showing(items, shown), steps=steps, server_tools=served)
+    return _whole(items, shown, steps, served)
+
+
+def _whole(
+    items: tuple[Item, ...], shown: tuple[Item, ...], steps: Sequence[Step], served: bool
+) -> Turn:
+    """A made-up user message is not shown on its own."""
+    turn = showing(items, shown if any(item.seq for item in shown) else ())
+    turn.steps, turn.server_tools = steps, served
+    return turn

@@ -105,6 +105,13 @@ def test_what_the_assistant_said_first_follows_a_made_up_user_message():
     assert window(log, max_messages=2).turns == log[1:]
 
 
+@pytest.mark.parametrize(
+    "first", [calling("c1"), assistant([{"type": "server_tool_use", "id": "s"}])]
+)
+def test_no_user_message_is_made_up_for_what_is_left_out(first):
+    assert window([first, U1]).messages == [U1]
+
+
 def test_an_agent_that_no_user_has_spoken_to_sees_its_results():
     log = [calling("c1"), result("c1")]
     assert window([system("Tidy up."), *log]).turns[1:] == log
