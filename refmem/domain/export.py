@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from refmem.domain.errors import InvalidInput
-from refmem.domain.messages.checking import check_messages, to_json
+from refmem.domain.messages.checking import check_stored, to_json
 from refmem.domain.policy import is_count, is_number
 from refmem.domain.records import EPISODE, MAX_TEXT_BYTES, Source, StoredRecord
 from refmem.domain.scope import Scope, ThreadKey, checked_text
@@ -107,7 +107,7 @@ def _thread(scope: Scope, row: object) -> ThreadRow:
             raise InvalidInput(
                 f"the export's thread {thread!r} lacks message {entries[-1].seq + 1}"
             )
-        (checked,) = check_messages(message)
+        checked = check_stored(message)
         entries.append(Entry(id, seq, at, checked.body, checked.role == "instruction", prefix_hash))
     if len({entry.id for entry in entries}) < len(entries):
         raise InvalidInput(f"the export's thread {thread!r} holds a message id twice")

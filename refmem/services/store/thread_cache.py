@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from refmem.domain.context.builder import first_needed
+from refmem.domain.messages.instructions import MAX_TOGETHER
 from refmem.domain.messages.tokens import Tokenizer
 from refmem.domain.scope import Scope
 from refmem.domain.store.append import Append, Appended
@@ -124,6 +125,11 @@ class ThreadCache:
                 break
             transcript = Transcript.of([*page, *entries], self.count)
             entries = transcript.entries
+        if head.instruction and transcript.lacks_instructions(head, tail.first_seq):
+            page = await older_messages(
+                self.store, read.query, read.epoch, tail, head.instruction.seq + 1, MAX_TOGETHER
+            )
+            return None if page is None else transcript.instructed(page).trimmed(budget)
         return transcript.trimmed(budget)
 
     # Writing

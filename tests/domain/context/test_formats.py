@@ -1,7 +1,6 @@
 import pytest
 
 from refmem import InvalidInput
-from refmem.domain.messages.checking import check_stored
 from tests.domain.context.dialogue import (
     assistant,
     calling,
@@ -152,7 +151,15 @@ def test_ollamas_calls_and_results_have_no_ids_and_pair_in_order():
 def test_a_format_that_is_not_understood_is_refused_by_name(thread, message, name):
     with pytest.raises(InvalidInput, match=f"{name}.*Convert it"):
         thread.add(message)
-    assert check_stored(message | {"role": "user"}).body, "an export that holds one still loads"
+
+
+def test_an_export_that_holds_a_message_in_such_a_format_still_loads(open_memory):
+    alice, stored = open_memory().user("alice"), {"role": "user", "parts": [{"text": "Hello"}]}
+    alice.thread("monday").add(QUESTION)
+    [row] = [row for row in alice.export() if row["kind"] == "thread"]
+    row["messages"][0]["message"] = stored
+    open_memory().load([row | {"user": "bob"}])
+    assert open_memory().user("bob").thread("monday").messages() == [stored]
 
 
 def test_anthropic_results_do_not_open_a_turn():

@@ -90,6 +90,21 @@ def test_instructions_that_stand_together_count_as_one(thread):
     assert thread.context().messages == [system("Never give refunds.\n\nToday is Monday."), U1, U2]
 
 
+@pytest.mark.parametrize("summarize_at", [None, 0.8])
+@pytest.mark.parametrize("before", [0, 40])
+def test_they_count_as_one_in_a_new_process_after_the_window_has_moved_on(
+    open_memory, before, summarize_at
+):
+    policy = {"max_tokens": 300, "summarize_at": summarize_at, "long_term": False}
+    memory = open_memory(**policy)
+    told = [system("Never give refunds."), {"role": "developer", "content": "Today is Monday."}]
+    memory.user("alice").thread("monday").add([*small_talk(before), *told, *small_talk(200), U1])
+    memory.flush()
+    warm, cold = (each.user("alice").thread("monday") for each in (memory, open_memory(**policy)))
+    assert cold.context().system.startswith("Never give refunds.\n\nToday is Monday.")
+    assert cold.context() == warm.context()
+
+
 def test_an_instruction_in_blocks_joins_one_in_text():
     context = window([system([text("Be brief.")]), system(""), system("Be kind."), U1])
     assert context.messages == [system([text("Be brief."), text("Be kind.")]), U1]
