@@ -5,15 +5,19 @@ where refmem wrote that itself. So neither can hold a user's text or a password.
 """
 
 import importlib
-import logging
 import sys
 from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
 
 from refmem.domain.errors import RefmemError
 from refmem.domain.jobs import Job
 from refmem.services.events import Report
 
-logger = logging.getLogger("refmem")
+if TYPE_CHECKING:
+    from logging import Logger
+
+_DEBUG, _INFO, _WARNING, _ERROR = 10, 20, 30, 40  # the levels of `logging`
 
 _LAG = "queue_lag_seconds"
 _COUNTERS = {
@@ -25,20 +29,17 @@ _COUNTERS = {
     "job_set_aside": "refmem.jobs.set_aside",
 }
 _LINES = {
-    "buffering_began": (
-        logging.WARNING,
-        "the store is unavailable, so messages are being buffered",
-    ),
-    "buffer_full": (logging.ERROR, "the store is unavailable, and the buffer is full"),
-    "failover_noticed": (logging.WARNING, "the store has failed over; sending recent writes again"),
-    "write_refused": (logging.ERROR, "a buffered add reused an id with other content"),
-    "deletion_deferred": (logging.WARNING, "a deletion is incomplete; workers will keep trying"),
-    "closed_unconfirmed": (logging.WARNING, "closed while unable to check for a recent failover"),
-    "job_failed": (logging.WARNING, "a job failed and will be tried again"),
-    "job_set_aside": (logging.ERROR, "a job kept failing and was set aside"),
-    "worker_paused": (logging.WARNING, "background work is waiting for the store"),
-    "context_degraded": (logging.INFO, "built a degraded context"),
-    "summary_made": (logging.INFO, "made a summary"),
+    "buffering_began": (_WARNING, "the store is unavailable, so messages are being buffered"),
+    "buffer_full": (_ERROR, "the store is unavailable, and the buffer is full"),
+    "failover_noticed": (_WARNING, "the store has failed over; sending recent writes again"),
+    "write_refused": (_ERROR, "a buffered add reused an id with other content"),
+    "deletion_deferred": (_WARNING, "a deletion is incomplete; workers will keep trying"),
+    "closed_unconfirmed": (_WARNING, "closed while unable to check for a recent failover"),
+    "job_failed": (_WARNING, "a job failed and will be tried again"),
+    "job_set_aside": (_ERROR, "a job kept failing and was set aside"),
+    "worker_paused": (_WARNING, "background work is waiting for the store"),
+    "context_degraded": (_INFO, "built a degraded context"),
+    "summary_made": (_INFO, "made a summary"),
 }
 
 
@@ -49,10 +50,11 @@ def reporter() -> Report:
         event: str, amount: float = 1, job: Job | None = None, error: Exception | None = None
     ) -> None:
         nonlocal meters
-        level, line = _LINES.get(event, (logging.DEBUG, event))
-        if logger.isEnabledFor(level):
+        level, line = _LINES.get(event, (_DEBUG, event))
+        # Lesser lines go nowhere until the application has set logging up, so do not load it.
+        if (level >= _WARNING or "logging" in sys.modules) and _logger().isEnabledFor(level):
             cause = str(error) if isinstance(error, RefmemError) else type(error).__name__
-            logger.log(
+            _logger().log(
                 level, "%s%s%s", line, f" ({job.id})" if job else "", f": {cause}" if error else ""
             )
         # Metrics go nowhere until the application has set OpenTelemetry up, so never load it first.
@@ -62,6 +64,13 @@ def reporter() -> Report:
             meters[event](amount)
 
     return report
+
+
+@cache
+def _logger() -> "Logger":
+    import logging
+
+    return logging.getLogger("refmem")
 
 
 def _meters() -> dict[str, Callable[[float], None]]:

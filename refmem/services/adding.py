@@ -33,7 +33,7 @@ class Receipt:
     pending: bool = False  # the store is down, and it waits in this process
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Adding:
     store: Degrading
     last_contexts: LastContexts

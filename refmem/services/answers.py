@@ -32,7 +32,7 @@ from refmem.services.events import Report
 from refmem.services.store.session import Session
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class AnswerCaching:
     store: Session
     answers: Answers

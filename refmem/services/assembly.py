@@ -19,11 +19,8 @@ from refmem.services.embedding import Embeddings
 from refmem.services.events import Report
 from refmem.services.health import Health
 from refmem.services.jobs.cleanup import Cleanup
-from refmem.services.jobs.index import Index
-from refmem.services.jobs.retention import Retention
 from refmem.services.jobs.scheduler import Scheduler
 from refmem.services.jobs.worker import Handler, Worker
-from refmem.services.locks import Locking
 from refmem.services.recall import Recall, Searcher
 from refmem.services.records import Remembering
 from refmem.services.store.cache import Cache
@@ -39,10 +36,12 @@ from refmem.services.threads import Threads
 
 if TYPE_CHECKING:
     from refmem.services.answers import AnswerCaching
+    from refmem.services.jobs.index import Index
+    from refmem.services.locks import Locking
     from refmem.services.transfer import Transfer
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Ports:
     """What an application has chosen."""
 
@@ -80,7 +79,6 @@ class Services:
         degrading = Degrading(store, cached, outbox, report)
 
         self.embeddings = embeddings = Embeddings(ports.embedder, ports.index, server, cache)
-        self.index_job = Index(embeddings, jobs, limits.lease_seconds, report, policy)
         self._searcher = searcher = Searcher(embeddings, runtime)
         self._cleanup = Cleanup(server, server, ports.index, jobs)
 
@@ -92,7 +90,6 @@ class Services:
         self.records = Remembering(store, policy, runtime)
         self.recall = Recall(store, searcher, policy, report)
         self.deletions = Deletions(store, self._cleanup, jobs, policy, clock, report)
-        self.locks = Locking(server, runtime)
         self.health = Health(server, store, cache, embeddings, ports.llm, runtime, report)
 
     # Many processes never use what follows, so its code is loaded on first use.
@@ -113,8 +110,22 @@ class Services:
         return Transfer(self.store, self.jobs, self.ports.policy, self.jobs.clock)
 
     @cached_property
+    def locks(self) -> "Locking":
+        from refmem.services.locks import Locking
+
+        return Locking(self.ports.store, self.ports.runtime)
+
+    @cached_property
+    def index_job(self) -> "Index":
+        from refmem.services.jobs.index import Index
+
+        p = self.ports
+        return Index(self.embeddings, self.jobs, p.limits.lease_seconds, p.report, p.policy)
+
+    @cached_property
     def worker(self) -> Worker:
         from refmem.services.jobs.extract import Extract
+        from refmem.services.jobs.retention import Retention
         from refmem.services.jobs.summarize import Summarize
 
         p, jobs, clock = self.ports, self.jobs, self.jobs.clock

@@ -34,7 +34,7 @@ from refmem.services.store.outage import Degrading
 _DEPTH_PER_HIT = 3  # A context searches on every turn, for a few records, so it looks less deep.
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Contexts:
     store: Degrading
     last_contexts: LastContexts

@@ -40,7 +40,7 @@ class Deletion:
     complete: bool  # no copy is left in the store or the index; otherwise workers keep trying
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Deletions:
     store: Replaying
     cleanup: Cleanup

@@ -19,7 +19,7 @@ VECTORS = "vectors"  # where they live: "store" or "index"
 REINDEX = "reindex"  # the progress of a reindex, or "" when none is under way
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Embeddings:
     embedder: Embedder | None
     index: VectorIndex | None

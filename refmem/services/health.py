@@ -14,7 +14,7 @@ from refmem.services.store.replay import Replaying
 _RETRY_SECONDS = 0.1
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Health:
     server: Maintenance
     store: Replaying

@@ -18,7 +18,7 @@ class Held(NamedTuple):
     token: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Locking:
     locks: Locks
     runtime: Runtime

@@ -26,7 +26,7 @@ _READ_CHARS = MAX_TEXT_BYTES + 1000  # past an episode's end, so that the cut ha
 _MAX_SUMMARIES = 10_000
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Masking:
     store: Degrading
     scope: Scope

@@ -46,7 +46,7 @@ class Searched(NamedTuple):
         return [Hit(shown(record, redact), score, why) for record, score, why in hits]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Searcher:
     embeddings: Embeddings
     runtime: Runtime
@@ -103,7 +103,7 @@ class Searcher:
         return search._replace(similarities={match.id: match.similarity for match in matches}), ()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Recall:
     store: Session
     searcher: Searcher

@@ -30,7 +30,7 @@ from refmem.services.store.session import Session
 _STATUSES = ("active", "superseded", "expired", None)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Remembering:
     store: Session
     policy: Callable[[Scope], Policy]

@@ -40,7 +40,7 @@ class _Place(NamedTuple):
     through: str = ""  # the last of that user's record ids that is done
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Reindex:
     server: Store
     store: Replaying

@@ -21,7 +21,7 @@ MAX_STATE_BYTES = 64 * 1024
 MAX_EVENT_BYTES = 64 * 1024
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Threads:
     store: Session
     policy: Callable[[Scope], Policy]

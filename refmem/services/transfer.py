@@ -34,7 +34,7 @@ from refmem.services.store.session import Session
 _RECORDS_PER_COMMIT = 128
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Transfer:
     store: Session
     jobs: Scheduler

@@ -13,7 +13,7 @@ from refmem.domain.extraction.wording import ASKED_AS
 from refmem.domain.recall.bm25 import strength
 from refmem.domain.recall.document import Document
 from refmem.domain.recall.terms import fold, terms_of
-from refmem.domain.recall.topics import TOPICS
+from refmem.domain.recall.topics import topics
 from refmem.domain.recall.word_parts import parts_of_record
 from refmem.domain.records import StoredRecord
 
@@ -35,7 +35,7 @@ class _Words(dict[str, tuple[str, ...]]):
     def __missing__(self, word: str) -> tuple[str, ...]:
         found = terms_of(word)
         if len(found) == 1:
-            found += TOPICS.held_by.get(found[0], ())
+            found += topics().held_by.get(found[0], ())
         if word.isascii() and len(word) <= _MAX_WORD_CHARS:
             self[word] = found
         return found

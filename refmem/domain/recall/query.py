@@ -8,7 +8,7 @@ from typing import NamedTuple
 from refmem.domain.recall.english import STOP_WORDS
 from refmem.domain.recall.periods import Period, periods
 from refmem.domain.recall.terms import fold, is_unspaced, terms
-from refmem.domain.recall.topics import MARK, TOPICS
+from refmem.domain.recall.topics import MARK, topics
 from refmem.domain.recall.word_parts import parts_of_query
 
 MAX_QUERY_CHARS = 2000
@@ -73,7 +73,8 @@ def read_query(
     weights |= {term: NAME_WEIGHT for name in named for term in terms(name) if term in weights}
     subject = [term for term, weight in weights.items() if weight == 1]
     if len(subject) <= MAX_QUESTION_TERMS:
-        weights |= {TOPICS.asked_by[t]: TOPIC_WEIGHT for t in subject if t in TOPICS.asked_by}
+        asked_by = topics().asked_by
+        weights |= {asked_by[term]: TOPIC_WEIGHT for term in subject if term in asked_by}
     weights |= dict.fromkeys(parts_of_query(text, words), 1.0)
     han = not folded.isascii()
     return Query(

@@ -4,6 +4,7 @@ A topic is one more term. A query holds it if it has a word from before the colo
 it has any word of the line. So "pet" finds "puppy", and "puppy" does not find "cat".
 """
 
+from functools import cache
 from typing import NamedTuple
 
 from refmem.domain.recall.english import stem
@@ -73,7 +74,8 @@ class Topics(NamedTuple):
     held_by: dict[str, tuple[str, ...]]  # the topics that a stem in a record falls under
 
 
-def _parsed() -> Topics:
+@cache
+def topics() -> Topics:
     found = Topics({}, {})
     for line in _LINES.strip().splitlines():
         cues, others = (list(map(stem, words.split())) for words in line.split(":"))
@@ -82,6 +84,3 @@ def _parsed() -> Topics:
         for each in dict.fromkeys(cues + others):
             found.held_by[each] = (*found.held_by.get(each, ()), topic)
     return found
-
-
-TOPICS = _parsed()

@@ -20,7 +20,7 @@ from refmem.services.store.planning import EditRecords
 from refmem.services.store.session import Session
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Cleanup:
     answers: Answers
     maintenance: Maintenance

@@ -29,7 +29,7 @@ from refmem.services.store.session import Session
 _NEIGHBOURS = 10
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Extract:
     llm: Llm | None
     named_llm: Callable[[Any], Llm | None]  # for `Policy.extraction_llm`

@@ -17,7 +17,7 @@ from refmem.services.store.planning import EditRecords
 from refmem.services.store.replay import Pinned
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Index:
     embeddings: Embeddings
     jobs: Scheduler

@@ -14,7 +14,7 @@ from refmem.services.store.planning import EditRecords
 from refmem.services.store.session import Session
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Retention:
     jobs: Scheduler
     policy: Callable[[Scope], Policy]

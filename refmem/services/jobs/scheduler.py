@@ -17,7 +17,7 @@ from refmem.services.clock import Clock
 _EPISODES_PER_JOB = 32  # few enough that a model gets through them within a lease
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Scheduler:
     clock: Clock
     runtime: Runtime

@@ -38,7 +38,7 @@ _FOLD_TOKENS = 16_000
 _LEAST_FOLD_TOKENS = 1000
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Summarize:
     llm: Llm | None
     count: Tokenizer

@@ -83,7 +83,7 @@ class ReadWholeLog(NamedTuple):
         return tail
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Cached:
     store: UserData
     cache: Cache

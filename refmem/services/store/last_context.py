@@ -30,7 +30,7 @@ class LastContext(NamedTuple):
 NO_CONTEXT = LastContext()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class LastContexts:
     cache: Cache
 

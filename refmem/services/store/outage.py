@@ -37,7 +37,7 @@ class Buffered(NamedTuple):
     seq: None = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Degrading:
     store: Replaying
     cached: Cached

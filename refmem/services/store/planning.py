@@ -50,7 +50,7 @@ class EditRecords(NamedTuple):
         return edit, edit
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Planning:
     cached: Cached
     last_contexts: LastContexts

@@ -68,7 +68,7 @@ class RecordRead(NamedTuple):
     copy: RecordCopy
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class RecordCache:
     store: UserData
     cache: Cache

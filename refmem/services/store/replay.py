@@ -52,7 +52,7 @@ R = TypeVar("R")
 _BACKLOG = "earlier writes are still being sent to the store"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Replaying(Session):
     server: Store
     outbox: Outbox
@@ -197,7 +197,7 @@ class Replaying(Session):
         return epoch
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Pinned(Session):
     """A job's session: every call goes to one primary, or raises `FailedOver`.
 

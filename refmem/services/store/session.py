@@ -26,7 +26,7 @@ class CachedQuery(Protocol[R_co]):
     async def through(self, cached: Cached, epoch: int) -> R_co: ...
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Session(ABC):
     """Its two kinds differ in what a failover does: `Replaying` carries on, and `Pinned` stops."""
 

@@ -54,7 +54,7 @@ class ThreadRead(NamedTuple):
     held: ThreadCopy | None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ThreadCache:
     store: UserData
     cache: Cache
