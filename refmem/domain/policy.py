@@ -48,7 +48,7 @@ class Policy:
     max_messages: int | None = None
     summarize_at: float | None = 0.8
     long_term: bool = True
-    top_k: int = 5
+    top_k: int = 30
     ttl: float | Literal["auto"] | None = "auto"
     on_outage: Literal["degrade", "fail"] = "degrade"
     memories_at: Literal["system", "turn"] = "system"

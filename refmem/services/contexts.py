@@ -15,6 +15,7 @@ from refmem.domain.messages.costs import tools_text
 from refmem.domain.messages.tokens import Tokenizer
 from refmem.domain.policy import Policy
 from refmem.domain.recall.candidates import Search
+from refmem.domain.recall.follow_up import query_of
 from refmem.domain.records import Filter, StoredRecord
 from refmem.domain.records.query import RecordQuery
 from refmem.domain.records.retention import retained
@@ -25,13 +26,13 @@ from refmem.domain.threads.transcript import Transcript
 from refmem.services.clock import Clock
 from refmem.services.events import Report
 from refmem.services.jobs.scheduler import Scheduler
-from refmem.services.masking import SummaryMasker, masked_live_text
+from refmem.services.masking import SummaryMasker, masked_query
 from refmem.services.recall import Searched, Searcher
 from refmem.services.store.cached import ReadSnapshot, Snapshot
 from refmem.services.store.last_context import NO_CONTEXT, LastContext, LastContexts
 from refmem.services.store.outage import Degrading
 
-_DEPTH_PER_HIT = 3  # A context searches on every turn, for a few records, so it looks less deep.
+_SPARE_DEPTH = 10  # A context searches on every turn, so it looks little deeper than it may show.
 
 
 @dataclass(eq=False, repr=False)
@@ -97,7 +98,7 @@ class Contexts:
         prefix = _prefix_of_live_turn(transcript, snapshot.head.prompt_prefix)
         shown = [id for id, _, _ in (*prefix.pinned, *prefix.recalled)] if prefix else ()
         if search and request.query is None and self.searcher.embeddings.embedder:
-            search = search._replace(text=masked_live_text(transcript, request.policy))
+            search = search._replace(text=masked_query(transcript, request.policy))
         query = RecordQuery(shown, pinned=True, search=search)
         return await self.searcher.search(
             request.scope, snapshot.records, query, snapshot.store_is_down
@@ -155,10 +156,10 @@ def _checked_request(
 def _search_for(transcript: Transcript, request: Request) -> Search:
     asked = transcript.live_text
     return Search(
-        asked if request.query is None else request.query,
+        query_of(transcript) if request.query is None else request.query,
         Filter(request.now),
         request.policy,
-        _DEPTH_PER_HIT * request.policy.top_k,
+        request.policy.top_k and request.policy.top_k + _SPARE_DEPTH,
         accepts=lambda record: record.text != asked,
         counts=absent_from(transcript.turns, ()),
         unprompted=True,

@@ -10,7 +10,9 @@ import json
 from dataclasses import dataclass
 
 from refmem.domain.messages.checking import Checked, check_messages, describe
+from refmem.domain.messages.items import Item
 from refmem.domain.policy import Policy
+from refmem.domain.recall.follow_up import query_of
 from refmem.domain.recall.query import clip_query
 from refmem.domain.records import MAX_TEXT_BYTES
 from refmem.domain.scope import Scope
@@ -103,9 +105,14 @@ class SummaryMasker:
         return head
 
 
-def masked_live_text(transcript: Transcript, policy: Policy) -> str:
-    """The user's last message, for an embedder. It may be the bare answer to a question."""
-    text = clip_query(transcript.live_text)
-    turns = transcript.turns[-LOOKBACK:-1] if may_be_answer(text) else ()
-    said = [(item.role, item.text[-_READ_CHARS:]) for turn in turns for item in turn.items]
-    return masked(text, policy.redact, "user", said[-LOOKBACK:])
+def masked_query(transcript: Transcript, policy: Policy) -> str:
+    """What a context searches by, for an embedder. A bare answer is read with its question."""
+
+    def mask(item: Item) -> str:
+        text = clip_query(item.text)
+        turns = transcript.turns[-LOOKBACK - 1 :] if may_be_answer(text) else ()
+        items = [each for turn in turns for each in turn.items if each.entry.seq < item.entry.seq]
+        said = [(each.role, each.text[-_READ_CHARS:]) for each in items[-LOOKBACK:]]
+        return masked(item.text[:_READ_CHARS], policy.redact, item.role, said)
+
+    return query_of(transcript, mask)

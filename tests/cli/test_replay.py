@@ -99,7 +99,7 @@ def test_the_table_shows_each_call_and_cannot_drive_the_terminal(chats, capsys):
     assert main(["replay", file, "--max-messages", "1", "--summarize-at", "off"]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert lines[0] == r"Conversation 1, a\x1b[2J"
-    assert lines[4].endswith("4  window starts at message 5; 4 recalled")
+    assert lines[4].endswith("4  window starts at message 5; 2 recalled")
     assert "calls that left messages out: 2" in lines
 
 

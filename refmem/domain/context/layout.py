@@ -2,7 +2,7 @@
 
 Room goes first to the instructions and tool schemas, then to the live turn, pinned records, the
 summary, recalled records, and as many earlier turns as fit. Pinned records and the summary may
-each take a quarter of the budget from the earlier turns, and recalled records two fifths. Records
+each take a quarter of the budget from the earlier turns, and recalled records 15%. Records
 also get whatever room those turns leave, so none is cut or left out while room goes unused.
 
 A live turn that must be cut in any case leaves up to half of its room to the pinned records and
@@ -28,7 +28,8 @@ from refmem.domain.policy import Policy
 from refmem.domain.records import Hit, StoredRecord
 from refmem.domain.threads.log import episode_of
 
-RECALLED_SHARE = 0.4
+RECALLED_SHARE = 0.15
+LEAST_RECALLED_TOKENS = 80  # for one short record and the block around it, in a small budget
 LEAST_SUMMARY_CHARS = 40
 RECALL_ROUNDS = 3
 
@@ -114,8 +115,13 @@ def window_room(budget: Budget, opening: Opening) -> int:
     room, share = budget.max_tokens - opening.tokens, budget.max_tokens // 4
     if opening.tokens <= share or not (opening.pinned or opening.recalled):
         return room
-    shares = (opening.pinned, share), (opening.recalled, int(RECALLED_SHARE * budget.max_tokens))
+    shares = (opening.pinned, share), (opening.recalled, _recalled_share(budget))
     return room + sum(max(0, _lines_cost(budget, notes) - most) for notes, most in shares)
+
+
+def _recalled_share(budget: Budget) -> int:
+    least = min(LEAST_RECALLED_TOKENS, budget.max_tokens // 3)
+    return max(least, int(RECALLED_SHARE * budget.max_tokens))
 
 
 def _live_cost(turns: Sequence[Turn]) -> int:
@@ -248,7 +254,7 @@ def _with_recalled(
     while the window shrinks, recall is asked again.
     """
     fuller = opening
-    room = opening.tokens + int(RECALLED_SHARE * budget.max_tokens)
+    room = opening.tokens + _recalled_share(budget)
     room = room if opening.left_out else max(room, _left_by(budget, window))
     room = min(room, budget.max_tokens - _live_cost(turns))
     hits: Sequence[Hit] = []

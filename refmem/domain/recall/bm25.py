@@ -15,6 +15,7 @@ K1 = 0.7  # how soon repeating a term stops helping
 B = 0.5  # how much a long text is marked down
 # A fixed length in place of BM25's average, so that a new record changes no other's strength.
 TYPICAL_BYTES = 200
+TYPICAL_STRENGTH = 1 / (1 + K1)  # of a term that stands once in such a text
 RARITY_POWER = 1.4  # one rare word says more than two common ones
 
 

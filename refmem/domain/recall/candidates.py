@@ -24,7 +24,9 @@ class Search(NamedTuple):
     # A context does not know yet which records its window will show. Those that fail this test are
     # candidates too, but do not count towards the depth, so leaving them out cannot leave it short.
     counts: Accepts | None = None
-    unprompted: bool = False  # leave out pinned records, and turns that state a superseded fact
+    # A context's search leaves out pinned records, turns that state a superseded fact, and what
+    # fails the test in `relevance`.
+    unprompted: bool = False
     vector: bytes | None = None  # the query's, where the store holds the vectors
     similarities: Mapping[str, float] = {}  # or else what a vector index found, by record id
     threshold: float = 0.0  # the cosine below which a match means nothing
@@ -49,3 +51,4 @@ class Candidates(NamedTuple):
     rare_terms: Mapping[Document, int]  # a bit for each of the query's rare terms that one holds
     term_worths: Sequence[int]  # by bit, what a record of typical length scores for that term
     confidence: float  # below 1 where only the frame of a question matches
+    least_score: float  # see `relevance`

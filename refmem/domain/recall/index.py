@@ -8,6 +8,7 @@ from refmem.domain.recall.candidates import MILD_FLOOR, NEAREST, Accepts, Candid
 from refmem.domain.recall.document import Document, place_of
 from refmem.domain.recall.postings import Postings
 from refmem.domain.recall.query import read_query
+from refmem.domain.recall.relevance import least_score
 from refmem.domain.recall.scores import Scores
 from refmem.domain.recall.sessions import Sessions
 from refmem.domain.recall.signals import BRIEF_BYTES, LINK_SOURCES
@@ -103,6 +104,7 @@ class RecallIndex:
             scores.rare_terms(nearby) if speakers else {},
             scores.term_worths,
             scores.confidence,
+            least_score(scores.key_score(), len(self._by_id)),
         )
 
     def _index_waiting(self) -> None:

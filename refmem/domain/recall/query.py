@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from refmem.domain.recall.english import STOP_WORDS
 from refmem.domain.recall.periods import Period, periods
+from refmem.domain.recall.relevance import is_small_talk, speaks_of_self
 from refmem.domain.recall.terms import fold, is_unspaced, terms
 from refmem.domain.recall.topics import MARK, topics
 from refmem.domain.recall.word_parts import parts_of_query
@@ -49,6 +50,8 @@ class Query(NamedTuple):
     asks_when: bool
     about_user: bool  # "where do I live"
     about_assistant: bool  # "what did you recommend"
+    is_small_talk: bool
+    is_personal: bool  # see `relevance`
 
 
 def clip_query(query: str) -> str:
@@ -77,14 +80,18 @@ def read_query(
         weights |= {asked_by[term]: TOPIC_WEIGHT for term in subject if term in asked_by}
     weights |= dict.fromkeys(parts_of_query(text, words), 1.0)
     han = not folded.isascii()
+    about_assistant = _about_assistant(folded) or (han and bool(re.search(_HAN_LISTENER, text)))
+    dates = periods(text, words, today)
     return Query(
         weights,
         named,
-        periods(text, words, today),
+        dates,
         has_subject=bool(subject),
         asks_when=folded.startswith(_WHEN) or (han and any(cue in text for cue in _HAN_WHEN)),
         about_user=not _SELF.isdisjoint(words) or "我" in text,
-        about_assistant=_about_assistant(folded) or (han and bool(re.search(_HAN_LISTENER, text))),
+        about_assistant=about_assistant,
+        is_small_talk=not named and is_small_talk(folded),
+        is_personal=bool(named or about_assistant or speaks_of_self(folded)),
     )
 
 

@@ -8,6 +8,7 @@ from operator import itemgetter
 from refmem.domain.recall.candidates import Accepts, Candidates, Search
 from refmem.domain.recall.decay import retention
 from refmem.domain.recall.document import Document
+from refmem.domain.recall.relevance import CLOSE, TAIL
 from refmem.domain.recall.signals import Weighed, contributions, weigh
 from refmem.domain.records import Hit
 
@@ -23,17 +24,29 @@ class Ranking:
 
     def best(self, k: int, admits: Accepts = bool) -> list[Hit]:
         """The `k` best of the records that `admits`, best first."""
+        if self._search.unprompted and self._candidates.query.is_small_talk:
+            return []
         candidates, meanings = self._candidates, self._meanings(admits)
         found = self._first(candidates.by_keyword, admits)
         close = islice(meanings, candidates.depth)
         found += [each for each in close if candidates.by_meaning[each] >= self._search.threshold]
+        if self._search.unprompted and not candidates.query.is_personal:
+            found = list(filter(self._is_convincing, found))
         if candidates.query.has_subject and not found:
             return []
         chosen = found, meanings, self._first(candidates.by_date, admits)
         if self._last[0] != chosen:
             weighed = weigh(candidates, *chosen)
             self._last = chosen, sorted(weighed, key=itemgetter(0), reverse=True)
-        return self._top(k, self._last[1], admits)
+        hits = self._top(k, self._last[1], admits)
+        if self._search.unprompted:
+            return [hit for hit in hits if hit.score >= TAIL * hits[0].score]
+        return hits
+
+    def _is_convincing(self, document: Document) -> bool:
+        candidates, close = self._candidates, self._search.threshold + CLOSE
+        by_words = candidates.scores[document] >= max(candidates.least_score, 1)
+        return by_words or candidates.by_meaning.get(document, float("-inf")) >= close
 
     def _first(self, documents: Iterable[Document], admits: Accepts) -> list[Document]:
         admitted = (each for each in documents if admits(each.record))

@@ -11,11 +11,13 @@ from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 
-from refmem.domain.recall.bm25 import rarity
+from refmem.domain.recall.bm25 import TYPICAL_STRENGTH, rarity
 from refmem.domain.recall.document import Document
 from refmem.domain.recall.postings import COMMON_HOLDERS, MAX_STRENGTH, Postings
+from refmem.domain.recall.relevance import KEY_TERMS
 from refmem.domain.recall.terms import fold
 from refmem.domain.recall.topics import MARK
+from refmem.domain.recall.word_parts import PART_MARK
 
 MAX_RARE_TERMS = 128
 MAX_COMMON_TERMS = 6  # past the rarest few, a long query's common words are noise
@@ -49,6 +51,7 @@ class Scores:
         total = sum([weight for weight, _, _ in rare + common]) or 1
         scale = (_TOTAL_WEIGHT - len(rare) - len(common)) / total  # with room to round each up
 
+        self._scale = scale
         self._rare = [(math.ceil(weight * scale), postings) for weight, _, postings in rare]
         self.term_worths = [weight * MAX_STRENGTH // 2 for weight, _ in self._rare]
         lanes = sum([math.ceil(w * scale) * _number(source.column(t, slots)) for w, t, _ in common])
@@ -58,6 +61,16 @@ class Scores:
                 scores[posting >> 8] += whole_weight * (posting & 255)
         # Where only a question's frame matches, the best match is a poor one.
         self.confidence = max([terms[term] for _, term, _ in weighed], default=1.0)
+
+    def key_score(self) -> float:
+        """The score of a record of typical length that holds just the query's rarest terms."""
+        worths = [
+            weight * self._rarity(postings)
+            for term, weight in self._terms.items()
+            # Only records in other languages have word parts, and a topic is no word at all.
+            if (postings := self._source.of(term)) or term[0] not in (MARK, PART_MARK)
+        ]
+        return sum(sorted(worths)[-KEY_TERMS:]) * self._scale * MAX_STRENGTH * TYPICAL_STRENGTH
 
     def best_first(self) -> Iterator[Document]:
         """The records that match. Of those with nearly equal scores, the newest comes first."""

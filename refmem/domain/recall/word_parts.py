@@ -15,7 +15,7 @@ from collections.abc import Collection, Iterable
 from refmem.domain.recall.english import STOP_WORDS
 from refmem.domain.recall.terms import is_unspaced
 
-_MARK = "~"  # keeps a part from meeting a whole word
+PART_MARK = "~"  # keeps a part from meeting a whole word
 _MAX_LETTERS = 40  # A longer run of letters is no word.
 _SENTENCE_WORDS = 8  # An English text of this length has a stop word.
 _COMPOUND_LETTERS = 13  # Few English words are as long.
@@ -65,6 +65,6 @@ def _parts(words: Iterable[str]) -> list[str]:
     for word in words:
         if 2 < len(word) <= _MAX_LETTERS and not (is_unspaced(word) or re.search(r"\d", word)):
             bounded = f"<{word if word.isascii() else re.sub(_ARABIC_PREFIX, '', word)}>"
-            parts.append(_MARK + bounded[1:4])
-            parts += [_MARK + bounded[at : at + 4] for at in range(len(bounded) - 3)]
+            parts.append(PART_MARK + bounded[1:4])
+            parts += [PART_MARK + bounded[at : at + 4] for at in range(len(bounded) - 3)]
     return parts

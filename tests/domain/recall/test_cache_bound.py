@@ -21,7 +21,8 @@ def words(rng, letters, length, count):
 TEXTS = {
     "short": lambda rng: words(rng, "bcd", 2, 1),
     "few words": lambda rng: words(rng, "bcdfg", 3, 60),
-    "no word twice": lambda rng: words(rng, "bcdfghjklmnp", 12, 8),
+    "no word twice": lambda rng: "the " + words(rng, "bcdfghjklmnp", 12, 8),
+    "word parts": lambda rng: words(rng, "бвгджзклмнпр", 6, 5),
     "Chinese": lambda rng: words(rng, [chr(0x4E00 + n) for n in range(3000)], 12, 1),
 }
 

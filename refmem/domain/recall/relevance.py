@@ -1,0 +1,65 @@
+"""Whether a message asks for anything remembered (C5).
+
+Scores are relative, so the best match counts about 1 however poor it is. That suits `recall`, whose
+caller wants the best there is. A context searches with every message, so it needs an absolute test:
+
+- Small talk, such as "thanks" or "good morning", recalls nothing.
+- A personal message speaks of the user, of a known speaker or of an earlier conversation. Any match
+  may answer it.
+- Any other message, such as "What is the capital of France?", recalls only records that hold most
+  of its rarest words, or whose meaning is very close. A user who has said little is unlikely to
+  have used a word by chance, so less is asked of their records.
+"""
+
+import re
+
+from refmem.domain.recall.english import STOP_WORDS
+
+KEY_TERMS = 3  # how many of a message's rarest terms say what it is about
+KEY_SHARE = 0.6  # of the score that a record of typical length gets for holding them all
+CHANCE_RECORDS = 400  # from this many records on, nearly any word has been used
+CLOSE = 0.15  # how far a cosine must be above the embedder's threshold
+TAIL = 0.2  # A record that scores less than this share of the best one is not worth its tokens.
+
+_PLEASANTRIES = """
+    hi hello hey hiya howdy greetings morning afternoon evening night goodnight bye goodbye later
+    see soon take care cheers thanks thank thx ty appreciate appreciated welcome lot bunch million
+    sorry worries problem good great nice cool fine awesome perfect excellent wonderful lovely
+    brilliant amazing helpful helps helped help really super well today day going hope meet talk
+    got get understood makes sense sounds looks lol haha wow oh ah hmm now everything everyone
+"""
+_ASSENTS = "yes yeah yep yup sure ok okay alright right please nope go ahead"
+_THANKS = r"thank|thx|\bty\b|cheers|bye|^ (?:hi|hello|hey) |谢|再见|拜拜|[你您]好"
+_HAN_PLEASANTRIES = (
+    "谢谢|多谢|感谢|[你您]好|再见|拜拜|晚安|早安|早上好|中午好|下午好|晚上好|辛苦|没事|没问题|"
+    "不客气|知道|明白|收到|非常|帮助|可以|麻烦|在吗|[好的了啊呀哦嗯哈啦吧呢吗你您我是对行太很棒请]"
+)
+_DIGITS = frozenset("0123456789")
+_SMALL_TALK = STOP_WORDS.union(_PLEASANTRIES.split(), _ASSENTS.split())
+# "How do I boil an egg?" and "Tell me a joke" could come from anyone.
+_ANYONE = (
+    r" (?:how (?:do|can|could|would|should) (?:i|we)|(?:tell|give|show|help|teach|write|for) me"
+    r"|i (?:need an?|want to know|wonder|have a question))(?= )"
+)
+_OWN = frozenset(("i", "me", "my", "mine", "myself", "we", "us", "our", "ours", "user"))
+
+
+def is_small_talk(folded: str) -> bool:
+    """Whether a folded text has no subject at all, as in "yes please" or "what is 2 + 2"."""
+    if not folded.isascii():
+        folded = re.sub(_HAN_PLEASANTRIES, " ", folded)
+    return all(word in _SMALL_TALK or word in _DIGITS for word in folded.split())
+
+
+def is_courtesy(folded: str) -> bool:
+    """Small talk that opens or closes a matter, and does not carry it on as "yes please" does."""
+    return is_small_talk(folded) and bool(re.search(_THANKS, folded)) and " please " not in folded
+
+
+def speaks_of_self(folded: str) -> bool:
+    return "我" in folded or not _OWN.isdisjoint(re.sub(_ANYONE, "", folded).split())
+
+
+def least_score(key_score: float, records: int) -> float:
+    """What a record must score for a message that is not personal."""
+    return key_score * KEY_SHARE * min(1.0, records / CHANCE_RECORDS)

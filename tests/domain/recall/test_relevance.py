@@ -1,0 +1,116 @@
+"""A context recalls what its message asks for, and nothing else (C5)."""
+
+import pytest
+
+from fakes import FakeEmbedder
+from refmem import Memory, Policy
+from refmem.domain.recall.relevance import CHANCE_RECORDS
+from tests.talk import assistant, texts, user
+
+TRIP = "The trip to France lasted nine days."
+SAID = [
+    "Thanks, that was a great help.",
+    "Good morning! There are 2 things to do today.",
+    "谢谢你的帮助。",
+    "The blue capital letters on the sign had faded.",
+    "Ticket 48213 is about the broken kettle.",
+    TRIP,
+]
+
+
+def opened(**options):
+    memory = Memory(background=False, **options)
+    ann = memory.user("ann")
+    ann.thread("filler").add([assistant(f"Filler w{n}.") for n in range(CHANCE_RECORDS)])
+    for number, text in enumerate(SAID):
+        ann.thread(f"t{number}").add(user(text))
+    memory.flush()
+    return memory, ann
+
+
+@pytest.fixture(scope="module")
+def ann():
+    memory, ann = opened()
+    with memory:
+        yield ann
+
+
+def recalled(ann, *messages):
+    chat = ann.thread("now")
+    chat.add(list(messages))
+    found = texts(chat.context().memories)
+    chat.clear()
+    return found
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["thanks", "Good morning!", "what is 2+2", "谢谢你的帮助！", "What is the capital of Peru?"],
+)
+def test_an_idle_message_recalls_nothing_though_recall_finds_its_words(ann, text):
+    assert ann.recall(text)
+    assert recalled(ann, user(text)) == []
+
+
+def test_a_message_about_the_user_needs_only_one_match(ann):
+    assert recalled(ann, user("Which cheeses and wines come from France?")) == []
+    assert recalled(ann, user("Which cheeses and wines did I try in France?")) == [TRIP]
+
+
+def test_any_message_recalls_a_record_that_holds_its_rarest_words(ann):
+    assert recalled(ann, user("Is ticket 48213 closed?")) == [SAID[4]]
+
+
+def test_one_shared_word_is_enough_for_a_user_who_has_said_little():
+    with Memory(background=False) as memory:
+        memory.user("bo").thread("old").add(user(TRIP))
+        assert recalled(memory.user("bo"), user("Which cheeses come from France?")) == [TRIP]
+
+
+@pytest.mark.parametrize("text", ["Yes please", "How long was it?", "好的"])
+def test_a_follow_up_is_searched_with_the_turn_before_it(ann, text):
+    before = [user("I'm sorting my photos."), assistant("Shall I start with the France trip?")]
+    assert recalled(ann, user(text)) == []
+    assert recalled(ann, *before, user(text)) == [TRIP]
+
+
+@pytest.mark.parametrize("text", ["Thanks!", "What is 2+2?", "Why do cats purr?"])
+def test_a_message_that_closes_or_changes_the_subject_is_no_follow_up(ann, text):
+    assert recalled(ann, user("My France photos."), assistant("Sorted."), user(text)) == []
+
+
+def test_the_turn_before_a_follow_up_is_masked_for_the_embedder():
+    seen = []
+
+    class Watched(FakeEmbedder):
+        async def embed(self, texts):
+            seen.extend(texts)
+            return await super().embed(texts)
+
+    memory, ann = opened(embedder=Watched())
+    with memory:
+        asked = [user("Help."), assistant("What is your PIN?"), user("4821")]
+        recalled(ann, *asked, assistant("Shall I unlock the card?"), user("Yes please"))
+    assert any("Yes please" in text and "unlock" in text for text in seen)
+    assert not any("4821" in text.split() for text in seen)
+
+
+def test_an_explicit_top_k_is_an_upper_bound():
+    with Memory(policy=Policy(top_k=3), background=False) as memory:
+        bo = memory.user("bo")
+        bo.thread("old").add([user(f"I like tea number {n}.") for n in range(20)])
+        assert len([t for t in recalled(bo, user("What about my tea?")) if "number" in t]) == 3
+
+
+def test_records_leave_most_of_a_long_thread_to_its_recent_turns():
+    with Memory(policy=Policy(max_messages=None, summarize_at=None), background=False) as memory:
+        bo = memory.user("bo")
+        bo.thread("old").add([user(f"Tea note {n}: " + "leaf " * 40) for n in range(40)])
+        chat = bo.thread("now")
+        chat.add(
+            [say(f"Line {n} " + "word " * 20) for n in range(200) for say in (user, assistant)]
+        )
+        chat.add(user("What about my tea?"))
+        context, plain = chat.context(), chat.context(query="")
+    assert context.memories
+    assert len(context.turns) >= 0.8 * len(plain.turns)
