@@ -103,7 +103,7 @@ class RemoveContract(NeedsStore):
         s.add("a", "b")
         s.pop("b")
         s.collect(NOW + TOMBSTONE_SECONDS - 1)
-        assert s.add("b", timestamp=9, episodes=True, jobs=(job("j"),))[:2] == ("duplicate", 1)
+        assert s.add("b", timestamp=9, episodes=True, jobs=(job("j"),))[:2] == ("popped", 1)
         s.edit(put=batch_of("b", episodes=True).episodes)
         assert (s.texts(), s.records(), s.job_ids()) == (["a"], {}, {"sweep-pop"})
 

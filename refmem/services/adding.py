@@ -69,9 +69,10 @@ class Adding:
         placed = await self.store.append(command, id is not None, masking.store_is_down)
         if placed.outcome == "conflict":
             raise InvalidInput(_CONFLICT)
-        if answered and placed.outcome != "duplicate":
+        is_repeat = placed.outcome in ("duplicate", "popped")
+        if answered and not is_repeat:
             self.last_contexts.answered(scope, thread, last)
-        return Receipt(placed.seq, placed.outcome == "duplicate", pending=placed.seq is None)
+        return Receipt(placed.seq, is_repeat, pending=placed.seq is None)
 
     def _jobs(
         self, scope: Scope, episodes: Sequence[StoredRecord], answered: Built | None, policy: Policy

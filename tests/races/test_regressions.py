@@ -428,6 +428,30 @@ def test_reading_a_threads_log_drops_a_copy_from_before_it_was_cleared(store, pr
     assert "old" not in contents(chat.context().turns)
 
 
+def test_a_buffered_retry_of_a_popped_message_does_not_enter_the_copy(store, process):
+    (_, _, chat), (_, _, elsewhere) = process(), process()
+    elsewhere.add([user("First."), user("Second.")])
+    chat.add(user("Popped."), id="1")
+    chat.pop()
+    elsewhere.pop()
+    store.after("append", lose_the_reply)
+    assert chat.add(user("Popped."), id="1").pending
+    chat.add(user("Last."))
+    assert contents(chat.context().turns) == ["First.", "Last."]
+
+
+def test_a_pop_is_replayed_though_its_user_has_been_erased_since(store, process):
+    (_, ann, chat), (_, _, elsewhere) = process(), process()
+    store.lag()
+    chat.add(user("Popped."), id="1")
+    chat.pop()
+    ann.erase()
+    assert elsewhere.add(user("Popped."), id="1").duplicate
+    store.fail_over()
+    ann.threads()
+    assert elsewhere.messages() == []
+
+
 def test_a_context_does_not_show_the_popped_part_of_an_add_that_is_made_again(process):
     (_, _, chat), (_, _, elsewhere) = process(), process()
     both = [user("Kept."), user("Popped.")]

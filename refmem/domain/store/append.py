@@ -2,8 +2,8 @@
 
 - An add that the log already holds is a "duplicate", which only renews the thread. With other
   content under the same id it is a "conflict", which does nothing.
-- A message that was popped has a tombstone, and is left out. The add is then "partial", or a
-  "duplicate" if none of it is left.
+- A message that was popped has a tombstone, and is left out. The add is then "partial", or "popped" if
+  none of it is left.
 - An episode that exists already, or that was forgotten, is left as it is.
 """
 
@@ -23,7 +23,7 @@ from refmem.domain.threads.log import Entry, add_of, content_of, episode_of
 
 
 class Appended(NamedTuple):
-    outcome: Literal["stored", "partial", "duplicate", "conflict"]
+    outcome: Literal["stored", "partial", "duplicate", "popped", "conflict"]
     seq: int  # of the add's last message, or the log's last seq if the log has none of the add
     incarnation: str
 
@@ -66,11 +66,12 @@ class Append(NamedTuple):
 
     def _repeated(self, found: Lookups, held: list[Entry]) -> Decision[Appended]:
         if not (thread := live_thread(found, self.thread, self.expiry.now)):
-            return Appended("duplicate", 0, ""), NOTHING
+            return Appended("popped", 0, ""), NOTHING
         seq = held[-1].seq if held else thread.last_seq
         if held and content_of(held[0].id) != content_of(self.entries[0].id):
             return Appended("conflict", seq, thread.incarnation), NOTHING
-        return Appended("duplicate", seq, thread.incarnation), renewal(thread, self.expiry)
+        repeated = Appended("duplicate" if held else "popped", seq, thread.incarnation)
+        return repeated, renewal(thread, self.expiry)
 
     def _extended(self, thread: ThreadRow, placed: list[Entry]) -> ThreadRow:
         head = thread.head

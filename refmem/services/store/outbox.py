@@ -13,6 +13,7 @@ from typing import Any
 from refmem.domain.policy import Limits
 from refmem.domain.scope import Scope
 from refmem.domain.store.append import Append
+from refmem.domain.store.pop import Pop
 from refmem.domain.threads.log import Entry
 
 _RECENT_POPS = 64  # Each matters only to an `add` that is in flight.
@@ -122,8 +123,12 @@ class Outbox:
         with self._mutex:
             for write in [w for w in self._pending.get(scope, ()) if w.timestamp <= fence]:
                 self._remove(write)
-            others = (w for w in self._retained if w.scope != scope or w.timestamp > fence)
-            self._retained = deque(others)
+            self._retained = deque(
+                write
+                for write in self._retained
+                # A pop holds no text, and its tombstone outlasts the erasure.
+                if write.scope != scope or write.timestamp > fence or isinstance(write.command, Pop)
+            )
             self._retained_bytes = sum(write.size_bytes for write in self._retained)
 
     def _leave_out_popped(self, write: Write) -> None:

@@ -145,9 +145,7 @@ class ThreadCache:
         slot = self.cache.slot((command.scope, "thread", command.thread))
         placed = await self.store.write(command, token)
         # A buffered write is a duplicate if it had landed after all, and only its reply was lost.
-        landed = placed.outcome == "stored" or (
-            placed.outcome == "duplicate" and token.buffered and placed.seq
-        )
+        landed = placed.outcome == "stored" or (placed.outcome == "duplicate" and token.buffered)
         if placed.outcome == "partial":  # Some were popped before, and only a read can tell which.
             self.cache.evict(slot.key)
         elif landed and not token.replayed:
@@ -198,7 +196,9 @@ def _grown(held: ThreadCopy, command: Append, placed: Appended, expected: Transc
     """The copy after this process's own add."""
     asked = any(job.kind == "summarize" for job in command.jobs)
     work = "queued" if asked else held.summary_work
-    if placed.seq != held.last_seq + len(command.entries) or held.unread:
+    # Part of a duplicate may have been popped, so its seq does not show where its messages stand.
+    follows = placed.outcome == "stored" and placed.seq == held.last_seq + len(command.entries)
+    if held.unread or not follows:
         unread = (*held.unread, *command.entries)[-_MAX_UNREAD:]
         seen = (
             held.seen if held.cursor else command.expiry

@@ -26,10 +26,10 @@ local function append(now, expires, renew, timestamp, max_messages, summarised, 
         return 'conflict ' .. where
       end
       save_thread(thread, expires, renew)
-      return 'duplicate ' .. where
+      return (held and 'duplicate ' or 'popped ') .. where
     end
   elseif #fresh == 0 then
-    return 'duplicate 0 '
+    return 'popped 0 '
   else
     create_thread(thread, name, expires, tonumber(first_seq))
   end
