@@ -2,8 +2,8 @@
 
 - An add that the log already holds is a "duplicate", which only renews the thread. With other
   content under the same id it is a "conflict", which does nothing.
-- A message that was popped has a tombstone, and is left out. The add is then "partial", or "popped" if
-  none of it is left.
+- A message that was popped has a tombstone, and is left out. The add is then "partial", or
+  "popped" if none of it is left.
 - An episode that exists already, or that was forgotten, is left as it is.
 """
 
