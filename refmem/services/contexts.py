@@ -16,6 +16,7 @@ from refmem.domain.messages.tokens import Tokenizer
 from refmem.domain.policy import Policy
 from refmem.domain.recall.candidates import Search
 from refmem.domain.recall.follow_up import query_of
+from refmem.domain.recall.relevance import most_records
 from refmem.domain.records import Filter, StoredRecord
 from refmem.domain.records.query import RecordQuery
 from refmem.domain.records.retention import retained
@@ -114,7 +115,7 @@ class Contexts:
         head = self.summaries.masked(snapshot.head, request.policy)
         if searched is None:
             return build_context(snapshot.transcript, head, request, None)
-        memories = _memories(searched, request)
+        memories = _memories(searched, request, _most_records(snapshot.transcript, request))
         return await self.searcher.runtime.compute(
             lambda: build_context(snapshot.transcript, head, request, memories)
         )
@@ -154,16 +155,22 @@ def _checked_request(
 
 
 def _search_for(transcript: Transcript, request: Request) -> Search:
-    asked = transcript.live_text
+    asked, most = transcript.live_text, _most_records(transcript, request)
     return Search(
         query_of(transcript) if request.query is None else request.query,
         Filter(request.now),
         request.policy,
-        request.policy.top_k and request.policy.top_k + _SPARE_DEPTH,
+        most and most + _SPARE_DEPTH,
         accepts=lambda record: record.text != asked,
         counts=absent_from(transcript.turns, ()),
         unprompted=True,
     )
+
+
+def _most_records(transcript: Transcript, request: Request) -> int:
+    if request.query is not None:
+        return request.policy.top_k
+    return most_records(transcript.live_text, request.policy)
 
 
 def _steadied(snapshot: Snapshot, last: LastContext) -> Snapshot:
@@ -188,7 +195,7 @@ def _prefix_of_live_turn(transcript: Transcript, encoded: str) -> PromptPrefix |
     return prefix if prefix.live_id == live.items[0].entry.id else None
 
 
-def _memories(searched: Searched, request: Request) -> Memories:
+def _memories(searched: Searched, request: Request, most: int) -> Memories:
     records, policy = searched.found.records, request.policy
     pinned = sorted(
         filter(retained(Filter(request.now).accepts, policy, request.now), records.pinned.values()),
@@ -200,4 +207,4 @@ def _memories(searched: Searched, request: Request) -> Memories:
         return shown(records.by_id[id], policy.redact) if id in records.by_id else None
 
     pinned = [shown(record, policy.redact) for record in pinned]
-    return Memories(pinned, lambda admits: searched.best(policy.top_k, admits), get)
+    return Memories(pinned, lambda admits: searched.best(most, admits), get)

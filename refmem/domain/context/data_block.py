@@ -34,7 +34,12 @@ class Note(NamedTuple):
         if record.type == EPISODE:
             role = labels.speakers.get(record.role or "user", record.role)
             said = f"{record.speaker[:_SPEAKER_CHARS] or role}{labels.said}{said}"
-        return f"- {date}{labels.colon}{escaped(' '.join(said.split()))}\n"
+        return f"- {date}{labels.colon}{escaped(_on_one_line(said))}\n"
+
+
+def _on_one_line(text: str) -> str:
+    is_so_already = text.isprintable() and "  " not in text
+    return text.strip() if is_so_already else " ".join(text.split())
 
 
 def note_of(record: StoredRecord, hit: Hit | None = None) -> Note:

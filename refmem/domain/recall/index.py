@@ -104,7 +104,7 @@ class RecallIndex:
             scores.rare_terms(nearby) if speakers else {},
             scores.term_worths,
             scores.confidence,
-            least_score(scores.key_score(), len(self._by_id)),
+            0 if query.is_personal else least_score(scores.key_score(), len(self._by_id)),
         )
 
     def _index_waiting(self) -> None:

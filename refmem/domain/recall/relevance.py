@@ -13,6 +13,7 @@ caller wants the best there is. A context searches with every message, so it nee
 
 import re
 
+from refmem.domain.policy import DEFAULT_TOP_K, Policy
 from refmem.domain.recall.english import STOP_WORDS
 
 KEY_TERMS = 3  # how many of a message's rarest terms say what it is about
@@ -20,7 +21,13 @@ KEY_SHARE = 0.6  # of the score that a record of typical length gets for holding
 CHANCE_RECORDS = 400  # from this many records on, nearly any word has been used
 CLOSE = 0.15  # how far a cosine must be above the embedder's threshold
 TAIL = 0.2  # A record that scores less than this share of the best one is not worth its tokens.
+FEW = 5  # records, for a message that is no question
+QUESTION_BYTES = 200  # A longer message matches something by any of its many words.
 
+_ASKS = (
+    r"[?？¿؟吗哪谁]|什么|多少|怎[么样]|(?i:^\W*(?:wh(?:at|en|ere|ich|o|y)|how|did|do|is|are"
+    r"|have|can|list|tell|remind|summari[sz]e|show|recommend|suggest)\b)"
+)
 _PLEASANTRIES = """
     hi hello hey hiya howdy greetings morning afternoon evening night goodnight bye goodbye later
     see soon take care cheers thanks thank thx ty appreciate appreciated welcome lot bunch million
@@ -58,6 +65,12 @@ def is_courtesy(folded: str) -> bool:
 
 def speaks_of_self(folded: str) -> bool:
     return "我" in folded or not _OWN.isdisjoint(re.sub(_ANYONE, "", folded).split())
+
+
+def most_records(text: str, policy: Policy) -> int:
+    """By default only a brief question is given many records. Other messages get the best few."""
+    is_question = len(text.encode(errors="replace")) <= QUESTION_BYTES and re.search(_ASKS, text)
+    return policy.top_k if is_question or policy.top_k != DEFAULT_TOP_K else FEW
 
 
 def least_score(key_score: float, records: int) -> float:

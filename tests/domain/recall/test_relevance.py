@@ -95,11 +95,21 @@ def test_the_turn_before_a_follow_up_is_masked_for_the_embedder():
     assert not any("4821" in text.split() for text in seen)
 
 
-def test_an_explicit_top_k_is_an_upper_bound():
-    with Memory(policy=Policy(top_k=3), background=False) as memory:
+@pytest.mark.parametrize(
+    ("policy", "text", "records"),
+    [
+        (Policy(), "What about my tea?", 20),
+        (Policy(), "I made some tea.", 5),
+        (Policy(), "What about my tea? " + "Well. " * 40, 5),
+        (Policy(top_k=3), "What about my tea?", 3),
+        (Policy(top_k=8), "I made some tea.", 8),
+    ],
+)
+def test_a_question_recalls_more_than_a_remark_unless_top_k_is_set(policy, text, records):
+    with Memory(policy=policy, background=False) as memory:
         bo = memory.user("bo")
-        bo.thread("old").add([user(f"I like tea number {n}.") for n in range(20)])
-        assert len([t for t in recalled(bo, user("What about my tea?")) if "number" in t]) == 3
+        bo.thread("old").add([user(f"Tea number {n}.") for n in range(20)])
+        assert len(recalled(bo, user(text))) == records
 
 
 def test_records_leave_most_of_a_long_thread_to_its_recent_turns():
