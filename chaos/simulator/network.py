@@ -15,6 +15,7 @@ from chaos.simulator.model import NONSENSE
 from chaos.simulator.scheduler import MS, SECOND, pause
 from chaos.simulator.world import Actor, World
 from refmem.domain.errors import RefmemError, Unavailable
+from refmem.domain.jobs import LATE_WRITE_SECONDS
 from refmem.ports.store import FailedOver
 
 _SLOW_MODEL = 3 * SECOND  # longer than a lease
@@ -90,7 +91,7 @@ class Client:
             return actor.chance.choice(NONSENSE)
         if fault == "late":
             call.op.last_landing = world.scheduler.time + lasting + MS
-            world.scheduler.start(self._land_unheard(call), lasting)
+            world.scheduler.start(self._land_late(call, world.leapt_seconds), lasting)
         if fault == "killed":
             world.crash(actor.process)
         await pause(actor.delay())
@@ -102,6 +103,12 @@ class Client:
         answer = await getattr(self._server, call.method)(*call.args, **call.keywords)
         self._world.note("call", (self._name, call.point, call.args, answer), call.op)
         return answer
+
+    async def _land_late(self, call: Call, leapt_before: float) -> None:
+        """The store's fences stop any late write. The index is promised only a limited delay."""
+        delay = self._world.leapt_seconds - leapt_before
+        if self._name != "index" or delay < LATE_WRITE_SECONDS:
+            await self._land_unheard(call)
 
     async def _land_unheard(self, call: Call) -> None:
         with suppress(RefmemError):
