@@ -8,8 +8,10 @@ import inspect
 import json
 import re
 import signal
+import time
 import weakref
 from contextlib import ExitStack, suppress
+from functools import partial
 
 import pytest
 
@@ -450,6 +452,22 @@ def test_a_pop_is_replayed_though_its_user_has_been_erased_since(store, process)
     store.fail_over()
     ann.threads()
     assert elsewhere.messages() == []
+
+
+def test_a_replayed_erase_spares_the_cascade_of_a_pop_that_overlapped_it(
+    store, process, monkeypatch
+):
+    (_, ann, chat), (memory, eraser, popper) = process(), process()
+    with monkeypatch.context() as ahead:  # The first machine's clock is an hour ahead.
+        ahead.setattr(time, "time_ns", partial(int, time.time_ns() + 3600 * 10**9))
+        chat.add(user("Earlier."))
+    store.lag()
+    store.after("erase", lambda: chat.add(user("Popped.")), popper.pop)
+    eraser.erase()
+    store.fail_over()
+    ann.threads()  # the adds are replayed first
+    memory.flush()
+    assert texts(ann.memories(type="episode")) == []
 
 
 def test_a_context_does_not_show_the_popped_part_of_an_add_that_is_made_again(process):

@@ -173,7 +173,7 @@ class Replaying(Session):
         replayed = write.acknowledged_at is not None
         token = WriteToken(write.timestamp, epoch, replayed, buffered=not replayed)
         event: Event = "write_replayed" if replayed else "write_delivered"
-        command = _as_of(self.clock.now(), write.command, replayed)
+        command = _as_of(self.clock, write.command, replayed)
         if not replayed:  # Its thread's life starts now.
             write.command = command
         try:
@@ -230,15 +230,18 @@ class Pinned(Session):
         self.replaying.outbox.buffer(self.replaying.accept(Enqueue(job.scope, job)))
 
 
-def _as_of(now: float, command: Any, replayed: bool) -> Any:
+def _as_of(clock: Clock, command: Any, replayed: bool) -> Any:
     """The command as it is sent now, or None for an add whose thread must not come back."""
+    now = clock.now()
     match command:
         case Append(expiry=expiry) if replayed and now >= (expiry.expires_at or float("inf")):
             return None
         case Append(expiry=expiry):
             return command._replace(expiry=expiry._replace(now=now))
         case Pop(expiry=expiry):
-            return command._replace(expiry=expiry._replace(now=now, renew=False))
+            # A replayed erasure drops older jobs, though it may spare the popped message's episode.
+            cascade = command.cascade._replace(timestamp=clock.timestamp())
+            return command._replace(expiry=expiry._replace(now=now, renew=False), cascade=cascade)
         case Clear() | Erase() | Remember():
             return command._replace(now=now)
     return command
