@@ -161,20 +161,20 @@ class RecordsContract(NeedsStore):
         s.edit(put=[fact("a"), fact("b")])
         assert list(s.records().values()) == [fact("b")]
 
-    def test_puts_can_be_made_to_depend_on_another_ids_tombstone(self, s):
-        s.edit(put=[fact("a")], unless_tombstoned="gone")
+    def test_the_first_put_can_be_made_to_depend_on_other_ids_tombstones(self, s):
+        s.edit(put=[fact("a")], unless_tombstoned=["gone"])
         s.edit(tombstones=["gone"])
-        s.edit(put=[fact("b"), fact("c")], unless_tombstoned="gone")
-        s.edit(BOB, put=[fact("b")], unless_tombstoned="gone")
-        assert list(s.records().values()) == [fact("a")]
+        s.edit(put=[fact("b"), fact("c")], unless_tombstoned=["here", "gone", "here too"])
+        s.edit(BOB, put=[fact("b")], unless_tombstoned=["gone"])
+        assert set(s.records()) == {fact("a").id, fact("c").id}
         assert list(s.records(BOB).values()) == [fact("b")]
 
-    def test_a_deletion_from_before_the_write_does_not_stop_its_puts(self, s):
+    def test_a_deletion_from_before_the_write_does_not_stop_its_put(self, s):
         s.edit(tombstones=["earlier", "twice"], deleted_at=TIMESTAMP - 1)
         s.edit(tombstones=["later", "twice"], deleted_at=TIMESTAMP + 1)
         s.edit(tombstones=["twice"], deleted_at=TIMESTAMP - 2)
         for id in ("earlier", "later", "twice"):
-            s.edit(put=[fact("after " + id)], unless_tombstoned=id)
+            s.edit(put=[fact("after " + id)], unless_tombstoned=[id])
         assert list(s.records().values()) == [fact("after earlier")]
 
     def test_a_drop_or_tombstone_reaches_no_other_user(self, s):

@@ -1,7 +1,8 @@
 """The answer cache. An answer may quote anything about its user, so deletions reach it (E3).
 
 A deletion empties the cache in a job that follows it. So nothing is served while such a job is
-waiting, and a `put` that a deletion has overtaken takes itself back.
+waiting, and a `put` that a deletion has overtaken takes itself back. If an outage or a failover
+gets in the way of that, the `put` leaves a job that does it.
 """
 
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from refmem.domain.answers.matching import (
 )
 from refmem.domain.arguments import checked_seconds
 from refmem.domain.errors import Unavailable
+from refmem.domain.jobs import Job
 from refmem.domain.policy import Policy
 from refmem.domain.records.query import RecordQuery
 from refmem.domain.scope import Scope, checked_text, digest
@@ -27,26 +29,28 @@ from refmem.domain.store.owners import NoteAnswer
 from refmem.domain.store.queue import ListJobs
 from refmem.domain.vectors import Nearest
 from refmem.ports.answers import Answers
-from refmem.services.clock import Clock
 from refmem.services.embedding import Embeddings
 from refmem.services.events import Report
-from refmem.services.store.session import Session
+from refmem.services.jobs.scheduler import Scheduler
+from refmem.services.store.replay import Replaying
+
+_NO_RECORD = "answer"
 
 
 @dataclass(eq=False, repr=False)
 class AnswerCaching:
-    store: Session
+    store: Replaying
     answers: Answers
     embeddings: Embeddings
     nearest: Nearest
-    clock: Clock
+    jobs: Scheduler
     report: Report
     policy: Callable[[Scope], Policy]
 
     async def get(self, scope: Scope, bucket: str, question: str) -> str | None:
         id, bucket = id_of(question), self._for_embedder(bucket)
         deleting = any(job.is_deletion for job in await self.store.read(ListJobs(scope)))
-        held = [] if deleting else await self.answers.answers(scope, bucket, self.clock.now())
+        held = [] if deleting else await self.answers.answers(scope, bucket, self.jobs.clock.now())
         found = next((each for each in held if each.id == id), None)
         found = found or await self._alike(scope, question, held)
         self.report("answer_hit" if found else "answer_miss")
@@ -55,20 +59,30 @@ class AnswerCaching:
     async def put(self, scope: Scope, bucket: str, question: str, answer: str, ttl: float) -> None:
         id, answer = id_of(question), checked_text(answer, "answer", MAX_ANSWER_BYTES)
         ttl, bucket = checked_seconds(ttl, "ttl"), self._for_embedder(bucket)
-        now = self.clock.now()
+        now = self.jobs.clock.now()
         fence = await self.store.write(NoteAnswer(scope, now + ttl))
         before = await self.store.find(scope, RecordQuery())
 
         vector = await self._vector(scope, question)
         cached = CachedAnswer(id, tidied(question), answer, now + ttl, vector)
-        await self.answers.put_answer(scope, bucket, cached, MAX_ANSWERS, now)
 
+        primary, stored = self.store.pinned(), False
         try:
+            await self.answers.put_answer(scope, bucket, cached, MAX_ANSWERS, now)
+            stored = True
             since = await self.store.read(ReadChanges(scope, before.position))
             if since.fence != fence or since.dropped or since.more:
                 await self.answers.drop_answers(scope)
+                primary.enqueue_after_failover(self._purge(scope))
         except Unavailable as outage:
+            if not (stored or outage.maybe_applied):
+                raise
+            primary.enqueue_later(self._purge(scope))
             raise Unavailable(str(outage), maybe_applied=True) from None
+
+    def _purge(self, scope: Scope) -> Job:
+        """A job that empties the cache. It names a record, since one without is an erasure's."""
+        return self.jobs.new("purge", scope, ids=(_NO_RECORD,))
 
     async def _alike(
         self, scope: Scope, question: str, held: list[CachedAnswer]

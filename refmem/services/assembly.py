@@ -118,9 +118,9 @@ class Services:
     def answers(self) -> "AnswerCaching":
         from refmem.services.answers import AnswerCaching
 
-        p, clock = self.ports, self.jobs.clock
+        p = self.ports
         return AnswerCaching(
-            self.store, p.store, self.embeddings, p.maths.nearest, clock, p.report, p.policy
+            self.store, p.store, self.embeddings, p.maths.nearest, self.jobs, p.report, p.policy
         )
 
     @cached_property

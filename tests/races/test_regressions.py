@@ -248,6 +248,34 @@ def test_a_remember_that_joined_a_forgotten_fact_survives_a_second_failover(
     assert texts(elsewhere.memories()) == ([] if forgotten_again else ["Drinks tea"])
 
 
+@pytest.mark.parametrize("forget_is_lost", [False, True])
+def test_a_forget_stops_a_remember_whose_replay_had_joined_the_record(
+    store, process, forget_is_lost
+):
+    (_, ann, _), (_, elsewhere, _) = process(), process()
+    store.lag()
+    ann.remember("Drinks tea")
+    store.fail_over()
+    record = elsewhere.remember("Drinks tea")
+    ann.threads()  # The replay joins the other record.
+    if forget_is_lost:
+        store.lag()
+    elsewhere.forget(record.id)
+    store.fail_over()
+    elsewhere.threads()
+    assert texts(ann.memories()) == []
+
+
+def test_a_forgotten_remember_still_supersedes_the_value_before_it(store, process):
+    (_, ann, _), (_, forgetter, _) = process(), process()
+    forgetter.remember("Lives in Paris", key="city")
+    store.lag()
+    forgetter.forget(ann.remember("Lives in Berlin", key="city").id)
+    store.fail_over()
+    forgetter.threads()  # The forget is replayed first.
+    assert texts(ann.memories()) == []
+
+
 def test_a_replayed_remember_that_was_forgotten_does_not_prop_up_a_restatement(store, process):
     memory, ann, chat = process()
     ann.forget(ann.remember("Drinks tea", key="drink").id)
@@ -392,6 +420,26 @@ def test_a_tool_call_does_not_store_an_erased_summary_with_its_prompt_prefix(pro
     chat.add(TOOL_CALL)
     chat.add(TOOL_CALL)  # nor with a second, by which time the process knows the new thread
     assert "12345" not in json.dumps(list(ann.export()))
+
+
+@pytest.mark.parametrize("fault", ["failover", "outage"])
+@pytest.mark.parametrize("deletion", ["erase", "forget"])
+def test_an_answer_that_a_deletion_overtook_is_taken_back_despite_a_fault(
+    store, process, deletion, fault
+):
+    (memory, ann, _), (_, deleter, _) = process(), process()
+    record = ann.remember("Lives in Oslo")
+    cache = ann.cache(model="m", prompt_version="1")
+    store.before(
+        "put_answer", deleter.erase if deletion == "erase" else partial(deleter.forget, record.id)
+    )
+    store.after("put_answer", store.lag if fault == "failover" else store.cut)
+    with suppress(refmem.Unavailable):
+        cache.put("Where do I live?", "In Oslo.", ttl=60)
+    store.fail_over() if fault == "failover" else store.restore()
+    assert cache.get("Where do I live?") is None
+    memory.flush()
+    assert cache.get("Where do I live?") is None
 
 
 def test_a_forget_is_not_complete_while_the_index_holds_a_tidied_episode(store, process):

@@ -135,11 +135,12 @@ def _steady(history: History, op: Op) -> Broken:
     may_lose_records = history.setup.episodes == "few" or not all(
         history.finished(each, op) for each in history.deletions if each.start < op.end
     )
-    same_window = first.result.turns[:1] == op.result.turns[:1] != []
-    # If `first` had not returned when the call was added, the call may follow from the one before.
+    # If `first` had not returned when the call was added, the call follows from the one before.
     returned = [e for e in mine if (e.kind, e.outcome) == ("context", "ok") and e.end < call.start]
-    openings = [each.result.system for each in (first, *returned[-1:])]
-    if same_window and op.result.system not in openings and not (upset or may_lose_records):
+    bases = [each.result for each in (first, *returned[-1:])]
+    same_window = all(base.turns[:1] == op.result.turns[:1] != [] for base in bases)
+    steady = op.result.system in [base.system for base in bases]
+    if returned and same_window and not (steady or upset or may_lose_records):
         yield "C6", "what precedes the window has changed in the middle of a tool loop"
 
 

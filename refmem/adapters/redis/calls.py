@@ -155,13 +155,13 @@ def _appended(reply: Any) -> Appended:
 def _commit(c: CommitRecords, timestamp: int) -> list[Argument]:
     edit = c.edit
     arguments: list[Argument] = [
-        *map(escaped, (c.expected, c.version, edit.unless_tombstoned)),
+        *map(escaped, (c.expected, c.version)),
         timestamp,
         edit.deleted_at,
         c.now + TOMBSTONE_SECONDS,
         max((record.stamp for record in edit.put), default=0),
-        *map(len, (edit.tombstones, edit.drop, edit.put)),
-        *map(escaped, (*edit.tombstones, *edit.drop)),
+        *map(len, (edit.unless_tombstoned, edit.tombstones, edit.drop, edit.put)),
+        *map(escaped, (*edit.unless_tombstoned, *edit.tombstones, *edit.drop)),
     ]
     for record in edit.put:
         arguments += codec.record_arguments(record)

@@ -20,6 +20,11 @@ def forgotten(records: RecordSet, record: StoredRecord) -> list[str]:
     return sorted({record.id} | episodes | records.turns_behind([record]))
 
 
+def direct_statements(record: StoredRecord) -> list[str]:
+    """The ids of the `remember` calls and corrections behind a record. A `forget` marks them."""
+    return [source.id for source in record.sources if source.thread is None]
+
+
 def episodes_repeating(records: RecordSet, record: StoredRecord) -> list[StoredRecord]:
     from refmem.domain.records.repeats import repeats_of  # Only `forget` needs these patterns.
 
@@ -46,7 +51,8 @@ def forgotten_again(
             put.append(with_sources(fact, newer)._replace(id=successor_of(fact.id)))
         elif fact.id != record.id and len(others) < len(fact.sources):
             put.append(with_sources(fact, others))
-    return Edit(put, sorted(drop), sorted(drop), deleted_at=max(timestamp, record.stamp))
+    marked = [*sorted(drop), *direct_statements(record)]
+    return Edit(put, sorted(drop), marked, deleted_at=max(timestamp, record.stamp))
 
 
 def successor_of(id: str) -> str:

@@ -25,9 +25,9 @@ class Edit(NamedTuple):
     drop: Sequence[str] = ()
     tombstones: Sequence[str] = ()
     jobs: Sequence[Job] = ()
-    # If this id was deleted after this write's timestamp, skip all the puts, so that a replayed
-    # `remember` cannot restore a forgotten fact under another id.
-    unless_tombstoned: str = ""
+    # If any of these ids was deleted after this write's timestamp, the first put is left out. That
+    # keeps a replayed `remember` from restoring a forgotten fact under another id.
+    unless_tombstoned: Sequence[str] = ()
     deleted_at: int = 0  # the timestamp of these tombstones
 
 
@@ -50,8 +50,9 @@ class CommitRecords(NamedTuple):
         def deleted(id: str) -> bool:
             return id in edit.tombstones or found.tombstone(id) is not None
 
-        overtaken = is_stopped(found, edit.unless_tombstoned, token)
-        put = [] if overtaken else [record for record in edit.put if not deleted(record.id)]
+        overtaken = any(is_stopped(found, id, token) for id in edit.unless_tombstoned)
+        offered = edit.put[1:] if overtaken else edit.put
+        put = [record for record in offered if not deleted(record.id)]
         effects = noted(found, put, list(filter(found.has_record, edit.drop)))
         return True, effects._replace(
             put_user=(effects.put_user or user)._replace(version=self.version),

@@ -10,6 +10,7 @@ from refmem.domain.records import EPISODE, Fact, Source, StoredRecord
 from refmem.domain.records.consolidation import correction, correction_id, merge, related_to
 from refmem.domain.records.query import Found, RecordQuery
 from refmem.domain.records.removal import (
+    direct_statements,
     forgotten,
     forgotten_again,
     successor_of,
@@ -58,11 +59,11 @@ class Remember(NamedTuple):
             found.records, self.fact, source, self.utc_offset, self.record_id, self.speaker
         )
         retention = jobs.retention(self.scope, found.records, self.policy, changed)
-        edit = Edit(changed, jobs=retention)
-        first_id = self.joined_id or self.record_id
-        if first_id and changed and record.id != first_id:
-            # The statement goes to another record, which has no tombstone of its own.
-            edit = edit._replace(unless_tombstoned=first_id)
+        edit = Edit(sorted(changed, key=lambda each: each.id != record.id), jobs=retention)
+        if first_id := self.joined_id or self.record_id:
+            # Each attempt may put the statement in another record. It stays out if the first of
+            # those has been forgotten, or if a `forget` has found the statement in any other.
+            edit = edit._replace(unless_tombstoned=(first_id, self.call_id))
         return record, jobs.with_indexing(self.scope, edit)
 
 
@@ -173,7 +174,8 @@ class Forget(NamedTuple):
         ids = forgotten(found.records, record)
         # Missing episodes get tombstones too, because a retried add can bring one back meanwhile.
         deleted_at = max(token.timestamp, record.stamp)  # Another machine's clock may be ahead.
-        edit = jobs.with_purge(self.scope, Edit(drop=ids, tombstones=ids, deleted_at=deleted_at))
+        marked = [*ids, *direct_statements(record)]
+        edit = jobs.with_purge(self.scope, Edit(drop=ids, tombstones=marked, deleted_at=deleted_at))
         return Forgotten(record, ids, sum(id in held for id in ids), edit.jobs[-1]), edit
 
 

@@ -10,15 +10,16 @@ local function put_record(user, id, value, vector)
   note_change(user, id)
 end
 
--- The counts say how many of each follow: tombstones, drops, and puts (id, JSON, vector). The rest
--- are jobs (id, text).
-local function commit(expected, version, unless, timestamp, deleted_at, keep_until, newest_put,
-                      tombstones, drops, puts)
+-- The counts say how many of each follow: the ids of `unless_tombstoned`, tombstones, drops, and
+-- puts (id, JSON, vector). The rest are jobs (id, text).
+local function commit(expected, version, timestamp, deleted_at, keep_until, newest_put,
+                      guards, tombstones, drops, puts)
   local user = KEYS[1]
   if (call('HGET', user .. ':user', 'version') or '') ~= expected then
     return 0
   end
-  local first_tombstone = 11
+  local first_guard = 11
+  local first_tombstone = first_guard + tonumber(guards)
   local first_drop = first_tombstone + tonumber(tombstones)
   local first_put = first_drop + tonumber(drops)
   local first_job = first_put + 3 * tonumber(puts)
@@ -27,7 +28,10 @@ local function commit(expected, version, unless, timestamp, deleted_at, keep_unt
   if tonumber(timestamp) <= tonumber(fence) then
     return 'fenced ' .. fence
   end
-  local overtaken = is_stopped(user, unless, timestamp)
+  local overtaken = false
+  for i = first_guard, first_tombstone - 1 do
+    overtaken = overtaken or is_stopped(user, ARGV[i], timestamp)
+  end
 
   if first_put > first_tombstone then
     call('HDEL', user .. ':user', 'version') -- A full server must still forget.
@@ -45,7 +49,7 @@ local function commit(expected, version, unless, timestamp, deleted_at, keep_unt
     end
   end
   for i = first_put, first_job - 1, 3 do
-    if not (overtaken or has_tombstone(user, ARGV[i])) then
+    if not ((overtaken and i == first_put) or has_tombstone(user, ARGV[i])) then
       put_record(user, ARGV[i], ARGV[i + 1], ARGV[i + 2])
     end
   end
