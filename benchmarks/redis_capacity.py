@@ -79,7 +79,7 @@ def measure(server: servers.Server, users: int, chats: list[list[Message]]) -> B
             put = [each._replace(vector=vector) for each in sample[n % len(sample)] if wanted(each)]
             scope = Scope("default", f"user-{n}")
             change = CommitRecords(scope, 0.0, versions[n], digest(versions[n]), Edit(put))
-            if not step(store.write(change, WriteToken(0))):
+            if not step(store.write(change, WriteToken(1))):
                 raise SystemExit("a commit was refused")
             versions[n], count = change.version, count + len(put)
         return (used_bytes() - before) / count

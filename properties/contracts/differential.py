@@ -115,9 +115,12 @@ class Session:
     def log_event(self, key, event, timestamp, ttl):
         self.s.log_event(key, event, 2, self.s.token(timestamp), Expiry(self.now, ttl))
 
-    def commit(self, text, timestamp, gone, tombstone):
-        gone = [id for id in gone if id != fact(text).id]
-        self.s.edit(put=[fact(text, timestamp)], drop=gone, tombstones=gone if tombstone else ())
+    def commit(self, said, timestamp, gone, tombstone, guards):
+        put = [fact(text, timestamp) for text in dict.fromkeys(said)]
+        gone = [id for id in gone if id not in [record.id for record in put]]
+        self.s.edit(
+            put=put, drop=gone, tombstones=gone if tombstone else (), unless_tombstoned=guards
+        )
 
     def index(self, name, block, afresh):
         stored = bool(self.records) and self.s.index({name: block}, afresh=afresh)
@@ -187,7 +190,7 @@ _other = st.one_of(
     _call("summarise", keys, st.integers(1, 3)),
     _call("update_state", keys, one_of([None, "1"]), timestamps, ttls),
     _call("log_event", keys, texts, timestamps, ttls),
-    _call("commit", texts, timestamps, record_ids, st.booleans()),
+    _call("commit", _said, timestamps, record_ids, st.booleans(), record_ids),
     _call("index", one_of("xy"), one_of([None, b"1", b"2"]), st.booleans()),
     _call("work", st.booleans()),
     _call("wait"),

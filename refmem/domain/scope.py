@@ -6,6 +6,7 @@ Ids are opaque text, compared exactly. They are never joined with a separator, b
 
 import hashlib
 import json
+from functools import lru_cache
 from typing import NamedTuple
 
 from refmem.domain.errors import InvalidInput
@@ -42,6 +43,12 @@ def shared_scope(tenant: str, name: object) -> Scope:
 def tenant_scope(tenant: str) -> Scope:
     """Where a tenant's own rows are kept, such as its fence. No user has the empty id."""
     return Scope(tenant, "")
+
+
+@lru_cache(4096)
+def tenant_digest(tenant: str) -> str:
+    """The name under which every store files what belongs to a tenant."""
+    return digest(*tenant_scope(tenant))
 
 
 class ThreadKey(NamedTuple):

@@ -4,7 +4,7 @@ from refmem.adapters.codecs import decode_key, encode_key
 from refmem.adapters.redis import scripts
 from refmem.adapters.redis.client.router import Router
 from refmem.adapters.redis.layout import KeyLayout
-from refmem.domain.scope import digest, tenant_scope
+from refmem.domain.scope import tenant_digest
 from refmem.ports.keys import StoredKey
 
 
@@ -13,7 +13,7 @@ class RedisApiKeys:
     _keys: KeyLayout
 
     async def put_key(self, key: StoredKey) -> None:
-        arguments = key.id, _digest(key.tenant), encode_key(key)
+        arguments = key.id, tenant_digest(key.tenant), encode_key(key)
         await self._router.run(scripts.PUT_KEY, self._keys.shards[0], arguments)
 
     async def key(self, id: str) -> StoredKey | None:
@@ -22,19 +22,17 @@ class RedisApiKeys:
 
     async def keys(self, tenant: str | None) -> list[StoredKey]:
         found: list[StoredKey] = []
-        place, prefix = self._keys.shards[0], "" if tenant is None else _digest(tenant)
+        place, prefix = self._keys.shards[0], "" if tenant is None else tenant_digest(tenant)
         after = prefix
         while page := await self._router.run(scripts.LIST_KEYS, place, (prefix, after)):
             found += map(decode_key, page)
-            after = _digest(found[-1].tenant) + found[-1].id
+            after = tenant_digest(found[-1].tenant) + found[-1].id
         return found
 
     async def drop_key(self, id: str) -> bool:
         if not (key := await self.key(id)):
             return False
-        await self._router.run(scripts.DROP_KEY, self._keys.shards[0], (id, _digest(key.tenant)))
+        await self._router.run(
+            scripts.DROP_KEY, self._keys.shards[0], (id, tenant_digest(key.tenant))
+        )
         return True
-
-
-def _digest(tenant: str) -> str:
-    return digest(*tenant_scope(tenant))

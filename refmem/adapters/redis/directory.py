@@ -8,7 +8,7 @@ from refmem.adapters.redis import scripts
 from refmem.adapters.redis.client.router import Router
 from refmem.adapters.redis.layout import KeyLayout, shard_of
 from refmem.adapters.redis.scripts import MOST
-from refmem.domain.scope import Scope, digest, tenant_scope
+from refmem.domain.scope import Scope, digest, tenant_digest, tenant_scope
 
 _DIGEST = 32
 
@@ -25,7 +25,7 @@ class RedisDirectory:
         return [scope.tenant for scope in page], following
 
     async def owners(self, tenant: str, after: str, limit: int) -> tuple[list[Scope], str]:
-        shards, name = self._keys.shards[shard_of(after or "00") :], digest(*tenant_scope(tenant))
+        shards, name = self._keys.shards[shard_of(after or "00") :], tenant_digest(tenant)
         replies = await self._router.everywhere(scripts.OWNERS, shards, name, after, limit)
         return _page(_scopes(replies), limit)
 

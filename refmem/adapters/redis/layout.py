@@ -13,7 +13,7 @@ from binascii import crc_hqx
 from functools import lru_cache
 from typing import NamedTuple
 
-from refmem.domain.scope import Scope, digest, tenant_scope
+from refmem.domain.scope import Scope, digest, tenant_digest
 from refmem.domain.values import compact_json
 
 FORMAT = 1
@@ -54,7 +54,7 @@ class KeyLayout:
     def _user(self, scope: Scope) -> Place:
         name = digest(*scope)
         shard, stem, _ = self.shards[shard_of(name)]
-        owner = digest(*tenant_scope(scope.tenant)) + compact_json(scope)
+        owner = tenant_digest(scope.tenant) + compact_json(scope)
         return Place(shard, stem + name.encode(), owner.encode())
 
     def _thread(self, scope: Scope, thread: str) -> Place:

@@ -27,7 +27,7 @@ from refmem.adapters.redis.scripts import MOST, Argument, pack
 from refmem.adapters.turns import Turns
 from refmem.domain.errors import Unavailable
 from refmem.domain.jobs import Job
-from refmem.domain.scope import Scope, digest, tenant_scope
+from refmem.domain.scope import Scope, digest, tenant_digest, tenant_scope
 from refmem.domain.store.answers import CachedAnswer
 from refmem.domain.store.blocks import Fetch, Fetched
 from refmem.domain.store.clear import Cleared
@@ -282,7 +282,7 @@ class RedisStore(RedisDirectory, RedisApiKeys):
         return int(await self._router.run(scripts.USED, place, (f"{day} {name}",)))
 
     async def usage(self, tenant: str) -> dict[tuple[str, str], int]:
-        name, totals = digest(*tenant_scope(tenant)), Counter[tuple[str, str]]()
+        name, totals = tenant_digest(tenant), Counter[tuple[str, str]]()
         for reply in await self._router.everywhere(scripts.USAGE, self._keys.shards, name):
             for field, amount in codec.pairs(reply):
                 totals[tuple(field.decode().split(" "))] += int(amount)

@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from typing import TypeVar
 
 from refmem.adapters.codecs import decode_key, encode_key
-from refmem.adapters.sql.statements import Reader, Row, Statement, Transaction, put, tenant_of
+from refmem.adapters.sql.statements import Reader, Row, Statement, Transaction, put
+from refmem.domain.scope import tenant_digest
 from refmem.ports.keys import StoredKey
 
 R = TypeVar("R")
@@ -21,7 +22,9 @@ class SqlKeys(ABC):
     async def change(self, owner: str, transaction: Transaction[R]) -> R: ...
 
     async def put_key(self, key: StoredKey) -> None:
-        row = put("api_keys", {"id": key.id}, tenant=tenant_of(key.tenant), body=encode_key(key))
+        row = put(
+            "api_keys", {"id": key.id}, tenant=tenant_digest(key.tenant), body=encode_key(key)
+        )
         await self.change(_LOCK, lambda db: (None, [row]))
 
     async def key(self, id: str) -> StoredKey | None:
@@ -32,7 +35,7 @@ class SqlKeys(ABC):
             rows = await self._select("SELECT body FROM api_keys")
         else:
             sql = "SELECT body FROM api_keys WHERE tenant = ?"
-            rows = await self._select(sql, tenant_of(tenant))
+            rows = await self._select(sql, tenant_digest(tenant))
         return [decode_key(body) for (body,) in rows]
 
     async def drop_key(self, id: str) -> bool:

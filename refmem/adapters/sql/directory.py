@@ -3,9 +3,9 @@
 import json
 from abc import ABC, abstractmethod
 
-from refmem.adapters.sql.statements import Row, tenant_of
+from refmem.adapters.sql.statements import Row
 from refmem.domain.jobs import RECHECK
-from refmem.domain.scope import Scope
+from refmem.domain.scope import Scope, tenant_digest
 
 
 def _lacks(table: str, condition: str = "") -> str:
@@ -49,7 +49,7 @@ class SqlDirectory(ABC):
         return [scope.tenant for scope in scopes], following
 
     async def owners(self, tenant: str, after: str, limit: int) -> tuple[list[Scope], str]:
-        return _page(await self._select(_OWNERS, tenant_of(tenant), after, limit), limit)
+        return _page(await self._select(_OWNERS, tenant_digest(tenant), after, limit), limit)
 
     async def scopes(self, after: str, limit: int) -> tuple[list[Scope], str]:
         return _page(await self._select(_WITH_RECORDS, after, limit), limit)

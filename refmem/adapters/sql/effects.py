@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from refmem.adapters.codecs import encode_entry, encode_record, encode_summary
 from refmem.adapters.sql.directory import ANSWERS_GUARD, RELEASE_NAME
 from refmem.adapters.sql.lookups import SqlLookups
-from refmem.adapters.sql.statements import Statement, put, tenant_of
+from refmem.adapters.sql.statements import Statement, put
 from refmem.domain.jobs import Job
-from refmem.domain.scope import Scope
+from refmem.domain.scope import Scope, tenant_digest
 from refmem.domain.store.rows import Effects, MessageRow, ThreadRow
 from refmem.ports.meters import MESSAGES
 
@@ -66,7 +66,7 @@ def statements(scope: Scope, effects: Effects, found: SqlLookups) -> Iterator[St
     if effects.lost_messages:
         yield "{count_dropped}", (owner, effects.lost_messages)
     if effects.added_messages:
-        yield ADD_USAGE, (tenant_of(scope.tenant), *MESSAGES, owner[:2], effects.added_messages)
+        yield ADD_USAGE, (tenant_digest(scope.tenant), *MESSAGES, owner[:2], effects.added_messages)
     if effects.drop_usage:
         yield "DELETE FROM usage WHERE owner = ?", (owner,)
 
@@ -119,7 +119,7 @@ def _put_records(scope: Scope, owner: str, effects: Effects) -> Iterator[Stateme
     if user := effects.put_user:
         yield put(
             "users", {"owner": owner}, scope=scope_column(scope) if user.named else None,
-            tenant=tenant_of(scope.tenant) if user.named else None,
+            tenant=tenant_digest(scope.tenant) if user.named else None,
             incarnation=user.incarnation, version=user.version, change=user.last_change,
             floor=user.floor, fence=user.fence,
         )  # fmt: skip
@@ -140,7 +140,7 @@ def job_columns(j: Job) -> dict[str, object]:
     return {
         "body": body, "attempts": j.attempts, "error": j.error, "due_at": j.due_at,
         "free_at": None if j.dead_letter else j.due_at, "holder": None,
-        "tenant": tenant_of(j.scope.tenant),
+        "tenant": tenant_digest(j.scope.tenant),
     }  # fmt: skip
 
 

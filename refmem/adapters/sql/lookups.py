@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from refmem.adapters.codecs import decode_entry, decode_record, decode_summary
 from refmem.adapters.sql.directory import ANSWERS_GUARD
-from refmem.adapters.sql.statements import Reader, Row, owner_of, tenant_of
+from refmem.adapters.sql.statements import Reader, Row, owner_of
 from refmem.domain.jobs import Job
 from refmem.domain.records import StoredRecord
-from refmem.domain.scope import Scope
+from refmem.domain.scope import Scope, tenant_digest
 from refmem.domain.store.owners import TENANT_FENCE
 from refmem.domain.store.rows import ChangeRow, MessageRow, ThreadRow, UserRow
 from refmem.domain.threads.log import Entry, Head
@@ -59,7 +59,7 @@ class SqlLookups:
         return self._user
 
     def tenant_fence(self) -> int:
-        tenant = tenant_of(self._scope.tenant)
+        tenant = tenant_digest(self._scope.tenant)
         self._db.rows("{share_lock}", tenant)
         rows = self._db.rows(_TOMBSTONE, tenant, TENANT_FENCE)
         return int(rows[0][1]) if rows else 0

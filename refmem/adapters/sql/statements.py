@@ -17,10 +17,10 @@ differ it has one of these names in braces:
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, Protocol, TypeVar
 
-from refmem.domain.scope import Scope, digest, tenant_scope
+from refmem.domain.scope import Scope, digest
 
 R = TypeVar("R")
 Row = Sequence[Any]
@@ -44,11 +44,6 @@ Transaction = Callable[[Reader], tuple[R, Iterable[Statement]]]
 def owner_of(scope: Scope) -> str:
     """Rows are owned by a digest, so that the mark of an erasure does not name its user."""
     return digest(*scope)
-
-
-@lru_cache(4096)
-def tenant_of(tenant: str) -> str:
-    return owner_of(tenant_scope(tenant))
 
 
 def put(table: str, key: dict[str, str], **columns: object) -> Statement:

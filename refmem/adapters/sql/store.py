@@ -18,11 +18,10 @@ from refmem.adapters.sql.statements import (
     Transaction,
     owner_of,
     put,
-    tenant_of,
 )
 from refmem.adapters.turns import Turns
 from refmem.domain.jobs import Job
-from refmem.domain.scope import Scope, tenant_scope
+from refmem.domain.scope import Scope, tenant_digest, tenant_scope
 from refmem.domain.store.answers import CachedAnswer, overflow
 from refmem.domain.store.locks import may_take
 from refmem.domain.store.rows import NOTHING
@@ -152,18 +151,20 @@ class SqlStore(AsyncRuleStore, SqlDirectory, SqlKeys):
             if timestamp <= SqlLookups(db, tenant_scope(tenant)).tenant_fence():
                 return None, []
             # All writers take the rows in one order, so that no two wait for each other.
-            rows = [(tenant_of(tenant), day, name, "", n) for name, n in sorted(amounts.items())]
+            rows = [
+                (tenant_digest(tenant), day, name, "", n) for name, n in sorted(amounts.items())
+            ]
             return None, [(ADD_USAGE, row) for row in rows]
 
         await self.change(NOBODY, add)
 
     async def used(self, tenant: str, day: str, name: str) -> int:
         sql = "SELECT amount FROM usage WHERE owner = ? AND day = ? AND name = ?"
-        return sum(row[0] for row in await self._select(sql, tenant_of(tenant), day, name))
+        return sum(row[0] for row in await self._select(sql, tenant_digest(tenant), day, name))
 
     async def usage(self, tenant: str) -> dict[tuple[str, str], int]:
         sql = "SELECT day, name, CAST(sum(amount) AS bigint) FROM usage WHERE owner = ?"
-        rows = await self._select(f"{sql} GROUP BY day, name", tenant_of(tenant))
+        rows = await self._select(f"{sql} GROUP BY day, name", tenant_digest(tenant))
         return {(day, name): amount for day, name, amount in rows}
 
     # Maintenance

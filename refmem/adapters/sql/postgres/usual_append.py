@@ -16,8 +16,8 @@ from typing import Any
 
 from refmem.adapters.codecs import encode_record
 from refmem.adapters.sql.effects import ADDING_UP, job_columns
-from refmem.adapters.sql.statements import Statement, tenant_of
-from refmem.domain.scope import digest
+from refmem.adapters.sql.statements import Statement
+from refmem.domain.scope import digest, tenant_digest
 from refmem.domain.store.append import Append
 from refmem.domain.store.fences import WriteToken
 from refmem.domain.threads.log import add_of, episode_of
@@ -111,7 +111,7 @@ def usual_append(
         "used_at": command.expiry.used_at, "max_messages": command.policy.max_log_messages,
         "counts_losses": bool(command.policy.summarize_at),
         "id": entry.id, "add": add_of(entry.id), "at": entry.at, "seal": entry.prefix_hash,
-        "body": entry.body, "tenant": tenant_of(command.scope.tenant),
+        "body": entry.body, "tenant": tenant_digest(command.scope.tenant),
     }  # fmt: skip
     for episode in episodes:
         parts = encode_record(episode._replace(seq=_SEQ)).split(str(_SEQ))

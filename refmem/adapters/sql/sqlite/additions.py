@@ -7,8 +7,6 @@ messages without naming their columns, which is why their metadata has a table o
 import json
 from sqlite3 import Connection
 
-from refmem.adapters.sql.statements import tenant_of
-
 _COLUMNS = {
     "threads": {
         "trimmed_instruction": "TEXT",  # the newest that the log's bound has taken
@@ -56,7 +54,9 @@ def add_to_schema(db: Connection) -> None:
 def list_old_users(db: Connection) -> bool:
     """Give a tenant to some users that refmem 0.1 named. False once there is none left."""
     sql = "SELECT owner, scope FROM users WHERE tenant IS NULL AND scope IS NOT NULL LIMIT ?"
-    rows = [(tenant_of(json.loads(scope)[0]), owner) for owner, scope in db.execute(sql, [_BATCH])]
+    rows = [
+        (tenant_digest(json.loads(scope)[0]), owner) for owner, scope in db.execute(sql, [_BATCH])
+    ]
     db.executemany("UPDATE users SET tenant = ? WHERE owner = ?", rows)
     return bool(rows)
 
