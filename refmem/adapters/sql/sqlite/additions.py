@@ -7,6 +7,8 @@ messages without naming their columns, which is why their metadata has a table o
 import json
 from sqlite3 import Connection
 
+from refmem.domain.scope import tenant_digest
+
 _COLUMNS = {
     "threads": {
         "trimmed_instruction": "TEXT",  # the newest that the log's bound has taken
