@@ -39,7 +39,11 @@ _STATED = {
         "用户有一个预订，预订号是{}",
     ),
 }
-_TOWN = ("The user lives in {}", "用户住在{}")  # an address with no number in it
+# Some values need another sentence than the rest of their kind. Each has the pattern that tells it.
+_VARIANTS = {
+    "address": (r"[^\d号號]*", ("The user lives in {}", "用户住在{}")),  # a town
+    "condition": ("a wheelchair|轮椅", ("The user gets around in {}", "用户出行使用{}")),
+}
 # Without the old value, so that no search for it finds a record that seems to confirm it.
 _ENDED = {
     "membership_tier": ("The user's earlier membership has ended", "用户原来的会员等级已失效"),
@@ -51,8 +55,9 @@ _LIFTED = ("One of the user's earlier constraints has ended", "用户原来的�
 
 
 def stated(kind: str, value: str, chinese: bool) -> str:
-    town = kind == "address" and not re.search(r"\d|[号號]", value)
-    return (_TOWN if town else _STATED[kind])[chinese].format(value)
+    pattern, variant = _VARIANTS.get(kind, (None, _STATED[kind]))
+    templates = variant if pattern and re.fullmatch(pattern, value) else _STATED[kind]
+    return templates[chinese].format(value)
 
 
 def ended(kind: str, chinese: bool) -> str:
@@ -72,7 +77,8 @@ def key_of(text: str) -> str | None:
     """The key of a fact that was worded here."""
     if not text.startswith(("The user", "用户")):
         return None
-    for kind, templates in (*_STATED.items(), *_ENDED.items(), ("address", _TOWN)):
+    variants = ((kind, templates) for kind, (_, templates) in _VARIANTS.items())
+    for kind, templates in (*_STATED.items(), *_ENDED.items(), *variants):
         for opening, _, closing in (template.partition("{}") for template in templates):
             if text.startswith(opening) and text.endswith(closing):
                 value = text.removeprefix(opening).removesuffix(closing)
