@@ -68,7 +68,7 @@ class AsyncRecords(Owner):
         status: str | None = "active",
         limit: int | None = None,
     ) -> Pages[Record]:
-        """Records, least lately changed first. Episodes come only with `type="episode"`."""
+        """Records, in the order in which each was last stated. Episodes need `type="episode"`."""
         return Pages(
             self._life.services.records.memories(self._scope, type, namespace, status, limit)
         )

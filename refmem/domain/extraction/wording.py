@@ -70,7 +70,7 @@ def key_for(kind: str, value: str) -> str | None:
         return kind
     if kind == "allergy":  # "allergy:peanut", whether the user said peanut or peanuts
         value = re.sub("(?<=[^su])s$|(?<=o)es$", "", re.sub("ies$", "y", value))
-    return f"{kind}:{value}" if kind in CONSTRAINTS else None
+    return f"{kind}:{value.removeprefix('a ')}" if kind in CONSTRAINTS else None
 
 
 def key_of(text: str) -> str | None:

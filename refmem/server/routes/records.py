@@ -79,7 +79,7 @@ def router_for(prefix: str, tag: str, owner_type: Any) -> APIRouter:
         namespace: str | None = None,
         status: Literal["active", "superseded", "expired", "any"] = "active",
     ) -> RecordPage:
-        """Records, oldest first. Past messages are listed only with `type=episode`."""
+        """Records, in the order in which each was last stated. Episodes need `type=episode`."""
         wanted = None if status == "any" else status
         page = await owner.list_memories(
             limit, after, type=type, namespace=namespace, status=wanted

@@ -250,6 +250,12 @@ def test_the_start_of_a_huge_and_hostile_message_is_read(customer, unit):
     assert alice.facts() == ["The user's name is Ann Lee", "用户的会员等级是金卡"]
 
 
+def test_a_key_has_no_article(customer):
+    alice = customer()
+    alice.says("I use a wheelchair")
+    assert [record.key for record in alice.user.memories()] == ["condition:wheelchair"]
+
+
 def test_an_own_pattern_gives_a_fact_that_supersedes_by_its_key(customer):
     alice = customer(fact_patterns=[SHOE])
     alice.says("My shoe size is 38")
