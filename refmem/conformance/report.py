@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Literal
 from xml.etree import ElementTree
 
+from refmem.conformance.abridging import abridged
 from refmem.conformance.check import Check
 from refmem.conformance.checks import CHECKS
 from refmem.conformance.levels import LEVELS, number
@@ -18,6 +19,11 @@ from refmem.conformance.subject import CAPABILITIES
 
 FORMAT_VERSION = 1
 COLUMNS = ("passed", "failed", "differs", "not offered")
+RESTARTS_NOT_CHECKED = (
+    "whether any data survives a restart. A memory that keeps everything in RAM can earn every "
+    "level below outage. The suite restarts a memory only at the level outage, and only if the "
+    "memory declares `durable`."
+)
 
 
 @dataclass(frozen=True)
@@ -31,13 +37,17 @@ class Result:
     skipped: tuple[str, ...] = ()  # optional things that were not offered, in a check that ran
     disturbed: bool = False  # whether it failed because a bystander's data moved or showed
 
-    def details(self) -> str:
-        steps = "\n          ".join(self.steps)
+    def details(self, every_step: bool = False) -> str:
+        shown = self.steps if every_step else abridged(self.steps, self.expected, self.actual)
+        steps = "\n          ".join(shown)
         hint = textwrap.fill(self.check.hint, 86).replace("\n", "\n          ")
-        return (
+        details = (
             f"input     {steps}\nexpected  {self.expected}\nactual    {self.actual}\n"
             f"hint      {hint}"
         )
+        if len(shown) < len(self.steps):
+            details += "\nnote      To see the steps that are left out, run again with --verbose."
+        return details
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,6 +89,15 @@ class Report:
             problems.append("No check passed.")
         return problems
 
+    @property
+    def not_checked(self) -> list[str]:
+        """What a reader could take the run to have shown, though no check looked at it."""
+        restarts = [result for result in self.results if result.check.restarts]
+        if self.broken or any(result.status != "not offered" for result in restarts):
+            return []
+        lacks_durable = any(result.reason == "durable" for result in restarts)
+        return [RESTARTS_NOT_CHECKED] if self.level or (self.ok and lacks_durable) else []
+
     def verdict(self, result: Result) -> str:
         """One of `COLUMNS`. Missing one of refmem's own choices is a difference, not a fault."""
         if result.status in ("passed", "not offered"):
@@ -87,15 +106,15 @@ class Report:
         return "failed" if is_fault else "differs"
 
     def text(self, verbose: bool = False) -> str:
-        """Failures in full. With `verbose`, differences in full too, and every other check."""
+        """The failures. `verbose` adds each of their steps, the differences and every check."""
         # One leak disturbs the bystanders of many checks, so only its shortest story is told.
         disturbed = sorted((r for r in self.results if r.disturbed), key=lambda r: len(r.steps))
         told, repeats = (disturbed, []) if verbose else (disturbed[:1], disturbed[1:])
         plain = [result for result in self._with("failed") if not result.disturbed]
-        parts = [_in_full("FAILED", result) for result in plain + told]
+        parts = [_in_full("FAILED", result, verbose) for result in plain + told]
         parts += ["\n".join(f"FAILED among bystanders: {result.check}" for result in repeats)]
         if verbose:
-            parts += [_in_full("DIFFERS", result) for result in self._with("differs")]
+            parts += [_in_full("DIFFERS", result, verbose) for result in self._with("differs")]
             parts += ["\n".join(f"passed {r.check}" for r in self._with("passed"))]
         else:
             parts += ["\n".join(f"differs {r.check}" for r in self._with("differs"))]
@@ -107,6 +126,7 @@ class Report:
             parts += [textwrap.fill(f"Not offered: {', '.join(sorted(reasons))}", 96)]
         totals = ", ".join(f"{len(self._with(column))} {column}" for column in COLUMNS)
         parts += [self._table(), "\n".join(self.problems), self._standing()]
+        parts += [textwrap.fill(f"Not checked: {gap}", 96) for gap in self.not_checked]
         parts += [f"{'OK' if self.ok else 'FAILED'}: {totals}"]
         return "\n\n".join(filter(None, parts))
 
@@ -140,6 +160,7 @@ class Report:
             "claimed": self.claimed,
             "capabilities": self.capabilities,
             "problems": self.problems,
+            "not_checked": self.not_checked,
             "totals": {column: len(self._with(column)) for column in COLUMNS},
             "checks": checks,
         }
@@ -155,16 +176,17 @@ class Report:
 
         for result in self.results:
             names = (f"{result.check.needs[0]}.{result.check.level}", str(result.check))
+            details = result.details(every_step=True)
             match self.verdict(result):
                 case "passed":
                     add(*names)
                 case "not offered":
                     add(*names, "skipped", f"not offered: {result.reason}")
                 case "differs":
-                    add(*names, "skipped", "differs from refmem's choice", result.details())
+                    add(*names, "skipped", "differs from refmem's choice", details)
                 case _:
                     tag = "error" if result.status == "error" else "failure"
-                    add(*names, tag, f"expected {result.expected}", result.details())
+                    add(*names, tag, f"expected {result.expected}", details)
         for problem in self.problems:
             add("run", "the run as a whole", "error", problem)
         totals = {"tests": "", "failures": "/failure", "errors": "/error", "skipped": "/skipped"}
@@ -214,8 +236,8 @@ class Report:
         return "\n".join([" " * 12 + "  ".join(COLUMNS), *rows]) if len(rows) > 1 else ""
 
 
-def _in_full(label: str, result: Result) -> str:
-    return f"{label} {result.check}\n{textwrap.indent(result.details(), '  ')}"
+def _in_full(label: str, result: Result, every_step: bool) -> str:
+    return f"{label} {result.check}\n{textwrap.indent(result.details(every_step), '  ')}"
 
 
 def _xml(text: str) -> str:

@@ -66,3 +66,36 @@ def test_a_level_that_makes_no_sense_is_refused(options):
 def test_the_exit_status_says_whether_the_level_was_earned(level, status, capsys):
     assert main(["conform", "--subject", f"{__name__}:OnlyLog", "--level", level]) == status
     assert "Level earned: log" in capsys.readouterr().out
+
+
+class InRam(OnlyLog):
+    durable = shared = False
+
+
+NO_RESTART = "Not checked: whether any data survives a restart."
+
+
+@pytest.mark.parametrize(
+    ("memory", "options"),
+    [
+        (InRam, {}),
+        (InRam, {"level": "log"}),
+        (InRam, {"only": ["L2"]}),
+        (OnlyLog, {"level": "log"}),  # it is durable, but this level restarts nothing
+    ],
+)
+def test_a_success_without_a_restart_says_that_restarts_were_not_checked(memory, options):
+    report = run(memory, **options)
+    assert report.ok
+    assert report.text().split("\n\n")[-2].startswith(NO_RESTART)
+    (gap,) = json.loads(report.json())["not_checked"]
+    assert "survives a restart" in gap
+
+
+@pytest.mark.parametrize(
+    ("memory", "options"), [(OnlyLog, {}), (InRam, {"only": ["L3"]}), (SmallLog, {"level": "log"})]
+)
+def test_a_run_that_restarted_or_claims_nothing_has_no_such_warning(memory, options):
+    report = run(memory, **options)
+    assert report.not_checked == []
+    assert "Not checked" not in report.text()
