@@ -38,8 +38,8 @@ export class Memory extends LongTerm {
   }
 
   // This needs no tombstone, because every late write already makes a comparison. A summary is stored
-  // only if its thread has the same token, and facts are stored only if their job is still queued.
-  // Erasing the user removes both the tokens and the jobs.
+  // only if its thread has the same version, and facts are stored only if their job is still queued.
+  // Erasing the user removes both the versions and the jobs.
   erase({ user }) {
     return this.store.transaction(() => {
       this.store.delete(key(user));

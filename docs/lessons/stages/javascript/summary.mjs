@@ -11,11 +11,11 @@ export class Memory extends Window {
 
   // `covered` counts the messages, other than instructions, that the summary stands for.
   newLog() {
-    return { ...super.newLog(), summary: "", covered: 0, token: randomUUID() };
+    return { ...super.newLog(), summary: "", covered: 0, version: randomUUID() };
   }
 
   afterPop(log) {
-    log.token = randomUUID(); // A summary that is being written may hold the message.
+    log.version = randomUUID(); // A summary that is being written may hold the message.
     if (log.covered > said(log).length) Object.assign(log, { summary: "", covered: 0 });
   }
 
@@ -61,7 +61,7 @@ export class Memory extends Window {
     if (!reply.trim()) return false; // Whatever went wrong, the old summary stays.
     return this.store.transaction(() => {
       const log = this.load(thread);
-      if (log.token !== read.token || log.covered !== read.covered) return false;
+      if (log.version !== read.version || log.covered !== read.covered) return false;
       log.summary = shortened(reply.trim(), this.maxTokens / 4);
       log.covered = said(read).length - kept.flat().length;
       this.save(thread, log);

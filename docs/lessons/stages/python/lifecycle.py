@@ -39,8 +39,8 @@ class Memory(long_term.Memory):
     def erase(self, user):
         """This needs no tombstone, because every late write already makes a comparison.
 
-        A summary is stored only if its thread has the same token, and facts are stored only if
-        their job is still queued. Erasing the user removes both the tokens and the jobs.
+        A summary is stored only if its thread has the same version, and facts are stored only if
+        their job is still queued. Erasing the user removes both the versions and the jobs.
         """
         with self.store.transaction():
             self.store.delete(key(user))

@@ -16,10 +16,10 @@ class Memory(window.Memory):
 
     def new_log(self):
         # `covered` counts the messages, other than instructions, that the summary stands for.
-        return super().new_log() | {"summary": "", "covered": 0, "token": uuid.uuid4().hex}
+        return super().new_log() | {"summary": "", "covered": 0, "version": uuid.uuid4().hex}
 
     def after_pop(self, log):
-        log["token"] = uuid.uuid4().hex  # A summary that is being written may hold the message.
+        log["version"] = uuid.uuid4().hex  # A summary that is being written may hold the message.
         if log["covered"] > sum(not formats.is_instruction(e["message"]) for e in log["entries"]):
             log["summary"], log["covered"] = "", 0
 
@@ -62,7 +62,7 @@ class Memory(window.Memory):
             return False
         with self.store.transaction():
             log = self.load(thread)
-            if not summary or (log["token"], log["covered"]) != (read["token"], read["covered"]):
+            if not summary or any(log[field] != read[field] for field in ("version", "covered")):
                 return False
             said = sum(not formats.is_instruction(entry["message"]) for entry in read["entries"])
             log["summary"] = shortened(summary, self.max_tokens / 4)
