@@ -67,7 +67,7 @@ def bystander(store: str) -> Iterator[list[tuple[float, bool]]]:
     def talk() -> None:
         with refmem.Memory(store, policy=refmem.Policy(ttl=None)) as memory:
             chat = memory.user("bob", tenant="bank").thread("chat")
-            while not done.wait(_PAUSE_SECONDS):
+            while not done.wait(_PAUSE_SECONDS) or not turns:
                 started = time.perf_counter()
                 pending = chat.add({"role": "user", "content": "Is my card ready?"}).pending
                 degraded = bool(chat.context().degraded)
