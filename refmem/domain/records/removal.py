@@ -20,9 +20,15 @@ def forgotten(records: RecordSet, record: StoredRecord) -> list[str]:
     return sorted({record.id} | episodes | records.turns_behind([record]))
 
 
-def direct_statements(record: StoredRecord) -> list[str]:
-    """The ids of the `remember` calls and corrections behind a record. A `forget` marks them."""
-    return [source.id for source in record.sources if source.thread is None]
+def forgetting(record: StoredRecord, ids: Sequence[str], timestamp: int) -> Edit:
+    """The edit that deletes these records when `record` is forgotten.
+
+    Every id gets a tombstone, even a missing episode's, because a retried add can bring that
+    episode back. So do the `remember` calls and corrections that stated the record.
+    """
+    calls = [source.id for source in record.sources if source.thread is None]
+    deleted_at = max(timestamp, record.stamp)  # Another machine's clock may be ahead.
+    return Edit(drop=ids, tombstones=[*ids, *calls], deleted_at=deleted_at)
 
 
 def episodes_repeating(records: RecordSet, record: StoredRecord) -> list[StoredRecord]:
@@ -51,8 +57,7 @@ def forgotten_again(
             put.append(with_sources(fact, newer)._replace(id=successor_of(fact.id)))
         elif fact.id != record.id and len(others) < len(fact.sources):
             put.append(with_sources(fact, others))
-    marked = [*sorted(drop), *direct_statements(record)]
-    return Edit(put, sorted(drop), marked, deleted_at=max(timestamp, record.stamp))
+    return forgetting(record, sorted(drop), timestamp)._replace(put=put)
 
 
 def successor_of(id: str) -> str:

@@ -10,7 +10,7 @@ from refmem.domain.records import EPISODE, Fact, Source, StoredRecord
 from refmem.domain.records.consolidation import correction, correction_id, merge, related_to
 from refmem.domain.records.query import Found, RecordQuery
 from refmem.domain.records.removal import (
-    direct_statements,
+    forgetting,
     forgotten,
     forgotten_again,
     successor_of,
@@ -172,10 +172,7 @@ class Forget(NamedTuple):
             return None, Edit()
         record = record._replace(sources=(*record.sources, *self.restated))
         ids = forgotten(found.records, record)
-        # Missing episodes get tombstones too, because a retried add can bring one back meanwhile.
-        deleted_at = max(token.timestamp, record.stamp)  # Another machine's clock may be ahead.
-        marked = [*ids, *direct_statements(record)]
-        edit = jobs.with_purge(self.scope, Edit(drop=ids, tombstones=marked, deleted_at=deleted_at))
+        edit = jobs.with_purge(self.scope, forgetting(record, ids, token.timestamp))
         return Forgotten(record, ids, sum(id in held for id in ids), edit.jobs[-1]), edit
 
 
