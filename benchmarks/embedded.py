@@ -5,6 +5,7 @@ messages and one of 10,000, and the median of their ratios is reported.
 """
 
 import argparse
+import os
 import random
 import statistics
 import subprocess
@@ -51,6 +52,18 @@ def compare(store: Path | None, summarize_at: float | None, rounds: int) -> list
     return seconds
 
 
+def import_seconds(statements: list[str], rounds: int = 15) -> list[float]:
+    """The median for each statement in a new process, with the bytecode already compiled."""
+    with tempfile.TemporaryDirectory() as folder:
+        env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
+        commands = [[sys.executable, "-c", IMPORT.format(each)] for each in statements]
+        _compiling, *timed = (
+            [float(subprocess.check_output(command, env=env)) for command in commands]
+            for _ in range(1 + rounds)
+        )
+    return [statistics.median(each) for each in zip(*timed, strict=True)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=60)
@@ -65,10 +78,9 @@ def main() -> None:
             ratio = statistics.median(long / short for short, long in seconds)
             label = f"in {where}, {'with' if summarize_at else 'no'} summaries"
             print(f"{label:28}{short:12,.0f}{long:12,.0f}{ratio:8.2f}")
-    for statement in ("import refmem", "from refmem import Memory", "import asyncio"):
-        command = [sys.executable, "-c", IMPORT.format(statement)]
-        imports = [float(subprocess.check_output(command)) for _ in range(15)]
-        print(f"{statement}: {1000 * statistics.median(imports):.0f} ms")
+    statements = ["import refmem", "from refmem import Memory", "import asyncio"]
+    for statement, taken in zip(statements, import_seconds(statements), strict=True):
+        print(f"{statement}: {1000 * taken:.0f} ms")
 
 
 if __name__ == "__main__":
