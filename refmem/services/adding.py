@@ -28,10 +28,10 @@ _CONFLICT = "this thread already holds that id with other content; give each add
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
-    """What became of an `add`."""
+    """What became of an `add`. If its messages were popped, `seq` is the log's last, or 0."""
 
     seq: int | None  # of its last message, from 1; None while it is pending
-    duplicate: bool = False  # the thread already held this id, and nothing changed
+    duplicate: bool = False  # an earlier add had this id, and nothing changed
     pending: bool = False  # the store is down, and it waits in this process
 
 

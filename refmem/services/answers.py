@@ -81,7 +81,10 @@ class AnswerCaching:
             raise Unavailable(str(outage), maybe_applied=True) from None
 
     def _purge(self, scope: Scope) -> Job:
-        """A job that empties the cache. It names a record, since one without is an erasure's."""
+        """Make a job that empties the answer cache.
+
+        The job must name a record id, because a purge without ids is treated as an erasure.
+        """
         return self.jobs.new("purge", scope, ids=(_NO_RECORD,))
 
     async def _alike(

@@ -38,7 +38,8 @@ class Deletion:
     """What became of a `forget` or an `erase`."""
 
     count: int  # records removed; for `erase`, threads as well
-    complete: bool  # no copy is left in the store or the index; otherwise workers keep trying
+    # Whether the store and the index hold no copy of what was removed. If not, workers keep trying.
+    complete: bool
     unnamed: int = 0  # for a tenant: users of refmem 0.1 without a name, who may be its own
 
 
@@ -90,7 +91,7 @@ class Deletions:
     async def forget(self, scope: Scope, id: str) -> Deletion:
         from refmem.services.jobs.extract import restatements  # The rules take a while to load.
 
-        # A message that repeats the fact must go too, or its extraction would bring the fact back.
+        # An episode that repeats the fact must go too, or its extraction would bring the fact back.
         restated = await restatements(self.store, scope, checked_text(id, "id"), self.policy(scope))
         forgotten = await self.store.write(Forget(scope, id, restated))
         if forgotten is None:

@@ -40,8 +40,9 @@ class Add(NamedTuple):
     content_digest: str
     messages: list[Checked]
     manner: Manner
-    # Whether the user may hold it under another id, because it once stood elsewhere in its file
-    # or had other columns. It is then known by its time and content, here or in an unnamed thread.
+    # An earlier import may have stored this under another id, if its place in the file or its
+    # columns have changed. If this flag is set, it is matched by its time and content instead,
+    # both in this thread and in the unnamed threads.
     may_have_moved: bool
 
 

@@ -1,9 +1,10 @@
 """Masking what `add` derives from its messages, and what `context` passes on (M7).
 
 The messages of an `add` may answer or repeat earlier ones, so they are read with the end of this
-process's copy of the thread. If another process added the question that one of them answers, its
-episode is masked on its way out, by `domain/records/masking.py`. There is no such second chance for
-the log, nor with episodes off. Then the copy is first brought up to date, which costs a round trip.
+process's copy of the thread. That copy may lack a question that another process added. The answer's
+episode is then masked when it is read, by `domain/records/masking.py`. With `redact_log`, or with
+episodes off, masking cannot be done later. In those cases `add` refreshes the copy before it stores
+a possible answer, which costs a round trip.
 """
 
 import json

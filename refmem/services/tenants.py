@@ -29,7 +29,8 @@ from refmem.services.store.replay import Pinned, Replaying
 T = TypeVar("T")
 
 _PAGE = 100
-_REQUEST_SECONDS = 1.0  # for the service to finish a request whose key it has just accepted
+# The HTTP service gets this long to finish a request whose API key it has just accepted.
+_REQUEST_SECONDS = 1.0
 _SURVEYED = "surveyed"  # a setting
 
 

@@ -66,7 +66,7 @@ def successor_of(id: str) -> str:
 
 
 def cascaded(records: RecordSet, job: Job) -> Edit:
-    """Undo what came from popped or cleared messages, as if they had never been said."""
+    """Undo what came from popped or cleared messages. `store/pop.py` says what stays."""
 
     popped = set(job.ids)
 

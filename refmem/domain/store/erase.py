@@ -51,7 +51,7 @@ class Erase(NamedTuple):
 
 
 def _outlives_erasure(job: Job) -> bool:
-    """A job stays if only it can remove a copy elsewhere.
+    """Keep a job if nothing else would remove some copy outside the store.
 
     An index job that has started may yet write a vector, and its next run takes that vector out.
     """

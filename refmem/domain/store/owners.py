@@ -5,10 +5,10 @@ tenant is never missing a user. The name goes again once the owner has no thread
 answer or job left, which a store checks when it finishes a job or removes something that expired.
 
 A tenant is erased in two stages. `EraseTenant` leaves a fence, and then each owner in the directory
-is erased in turn. A write that is older than that fence either finds its owner in the directory,
-and is undone or refused by that owner's erasure, or would have to add its owner, and is refused by
-the tenant's fence. An owner who is added later takes over the tenant's fence. So only an owner's
-first write has to look at the tenant at all.
+is erased in turn. No write older than that fence survives. If the write's owner is in the
+directory, that owner's erasure undoes or refuses it. If not, the tenant's fence refuses it. An
+owner who is added later inherits the tenant's fence. So only an owner's first write has to check
+the tenant's fence.
 """
 
 from typing import NamedTuple

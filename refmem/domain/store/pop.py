@@ -3,16 +3,17 @@
 1. The message leaves the log.
 2. If it was the newest instruction, the instruction before it applies again, even one that the
    log's bound has taken.
-3. The summary goes if it covered the message. A worker writes a new one from the log.
+3. The summary goes if it covered the message. The next `add` or `context` asks for a new one.
 4. The prompt prefix goes, so the next context is built afresh.
 5. The thread gets a new incarnation, so every process discards its copy.
 6. The message and its episode get tombstones, so that for a week no retried `add` brings them back.
 7. A cascade job is queued in the same step. It drops the episode and each fact that only this
-   message stated, and makes the value that such a fact had superseded active again. If it dropped
-   any record, their vectors and the user's cached answers go too.
+   message stated. Of the facts that are left under the same key, the one said last becomes active.
+   If the job dropped any record, their vectors and the user's cached answers go too.
 
 The thread's state and events stay, and the thread is renewed. A fact that was also stated elsewhere
-stays, and keeps the importance and the pin that this message gave it.
+stays. It keeps the importance, confidence, pin and `valid_until` that this message gave it, because
+a record does not store which statement gave which. Facts that a popped reply reinforced stay so.
 
 The command names the message that the caller saw last. If another has been added since, it does
 nothing, and the public `pop` tries again with that one. A replay takes the message from wherever it

@@ -28,7 +28,8 @@ class Rewind(NamedTuple):
     removed: tuple[str, ...]  # the ids of the log's last messages, oldest first
     cascade: Job  # for those, if there are any
     then: Append | None = None  # of new messages, under a new id
-    # That the caller saw, or "" for any. After a deletion, an id can come back in another log.
+    # This is the incarnation that the caller saw, or "" to accept any. `last_id` is not enough,
+    # because after a deletion the same id can appear in a new log.
     incarnation: str = ""
 
     def decide(self, found: Lookups, token: WriteToken) -> Decision[Appended]:

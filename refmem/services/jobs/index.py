@@ -41,9 +41,8 @@ class Index:
                 store.enqueue_later(again)
             raise
         finally:
-            store.enqueue_after_failover(
-                again
-            )  # A failover can lose both the records and this job.
+            # A failover can lose both the records and this job.
+            store.enqueue_after_failover(again)
 
     async def _keep_in_store(self, job: Job, store: Pinned) -> None:
         bare = [record for record in (await self._active(job, store)).values() if not record.vector]

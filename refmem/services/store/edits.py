@@ -39,11 +39,12 @@ class Remember(NamedTuple):
     speaker: str = ""  # of the record that it corrects
 
     def replays(self, record_id: str, joined: bool) -> list["Remember"]:
-        """The commands that repeat this one, which made that record or `joined` it.
+        """Return the commands that replay this call, which created or `joined` that record.
 
-        A record that it joined may have been forgotten before, and only have come back in a
-        failover. The replayed `forget` then stops the first command, and the second one keeps the
-        statement. Otherwise the second one changes nothing.
+        A call that joined a record needs two commands. The record may have been forgotten earlier
+        and then brought back by a failover. In that case the replayed `forget` blocks the first
+        command, and the second stores the statement in a new record. Otherwise the second command
+        changes nothing.
         """
         second = self._replace(record_id=successor_of(record_id), joined_id=record_id)
         return [self._replace(record_id=record_id), *([second] if joined else [])]
@@ -61,8 +62,8 @@ class Remember(NamedTuple):
         retention = jobs.retention(self.scope, found.records, self.policy, changed)
         edit = Edit(sorted(changed, key=lambda each: each.id != record.id), jobs=retention)
         if first_id := self.joined_id or self.record_id:
-            # Each attempt may put the statement in another record. It stays out if the first of
-            # those has been forgotten, or if a `forget` has found the statement in any other.
+            # Each replay may put the statement in a different record. Do not store it if the
+            # original record has been forgotten, or if any other record that held it has been.
             edit = edit._replace(unless_tombstoned=(first_id, self.call_id))
         return record, jobs.with_indexing(self.scope, edit)
 
@@ -177,7 +178,10 @@ class Forget(NamedTuple):
 
 
 class DropErasedSources(NamedTuple):
-    """The second step of a replayed erasure. It reads only what little the first spared."""
+    """Remove erased statements from the records that a replayed erasure has spared.
+
+    It reads all of the user's records, but few are left at this point.
+    """
 
     scope: Scope
     fence: int

@@ -5,14 +5,17 @@ With `Policy(on_outage="fail")` both raise `Unavailable`. By default they degrad
 - An `add` is buffered in this process, and its receipt is `pending`. `replay` sends it when the
   store is back. If the buffer is full, the add raises.
 - A context has "store" in `degraded`. Its thread is the copy that this process last saw, followed
-  by the messages that this process has added since (the last 256) or buffered. A copy is not used
-  if it is older than `Limits.stale_seconds`, or if its thread may have expired.
+  by the messages that this process has added or buffered since. If another writer's messages came
+  in between, only this process's last 256 adds are kept. A copy is not used if it is older than
+  `Limits.stale_seconds`, or if its thread may have expired.
 - The context's memories come from those of the user's records that this process has fetched, if
   that copy is as fresh: the pinned ones, the newest, and the candidates of earlier searches.
-  Without one, a vector index's copies of the facts stand in (O4). Without an index either, the
-  context has no memories.
-- What this process knows to be deleted is in no copy. A deletion evicts the whole copy of the
-  user's records, so an outage just after one finds no such copy.
+  Without such a copy, the context searches the facts in the vector index, if there is an index and
+  the embedder answers (O4). Otherwise the context has no memories.
+- This process's copies hold nothing that it knows to be deleted, because a deletion evicts them.
+  The vector index may still hold a record whose deletion is not `complete`.
+- Only the store remembers every add's id. So the retry of an add that the store already has, or
+  that was popped, may be buffered and shown. The store leaves it out when the buffer is sent.
 - Such a context asks for no summary, and is not remembered as the thread's last context.
 
 A store that is full refuses the buffered adds and still answers reads. A context then has the
@@ -130,7 +133,9 @@ class Degrading:
             if add_of(entry.id) == add_of(mine):
                 if content_of(entry.id) == content_of(mine):
                     return Buffered("duplicate")
-                if outage.maybe_applied:  # If this add has landed, the store will refuse the other.
+                # This add may have been stored, and the buffered one would then be the conflict.
+                # We cannot tell which of the two wins, so report the outage.
+                if outage.maybe_applied:
                     raise outage
                 return Buffered("conflict")
         return None

@@ -16,7 +16,7 @@ from refmem.domain.store.append import Append
 from refmem.domain.store.pop import Pop
 from refmem.domain.threads.log import Entry
 
-_RECENT_POPS = 64  # Each matters only to an `add` that is in flight.
+_RECENT_POPS = 64  # A pop is remembered only for adds that began before it, so a few are enough.
 
 
 @dataclass(eq=False, repr=False, slots=True)

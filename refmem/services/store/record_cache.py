@@ -230,7 +230,10 @@ class RecordCache:
 def _folding(
     scope: Scope, stored: bytes, thorough: bool, catalog: "Catalog"
 ) -> Steps[tuple[CommitIndex | None, bool]]:
-    """The command is not sure to be right while an overlapping call is loading newer pages."""
+    """Return the fold's command, and whether it can be trusted.
+
+    It cannot be trusted while another call is still loading newer changes into the catalog.
+    """
     command = yield from catalog.folded(scope, stored, thorough)
     return command, catalog.version is not None
 

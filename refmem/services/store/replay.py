@@ -1,18 +1,19 @@
 """When a write is sent again (L1, O3).
 
-Redis acknowledges a write before its replicas have it, so a failover can lose the last moments of
-acknowledged writes. An application's write is therefore sent again in these four cases:
+Redis and PostgreSQL may acknowledge a write before their replicas have it, so a failover can lose
+the last moments of acknowledged writes. An application's write is sent again in these four cases:
 
 1. **The store has failed over.** Each write of messages or records, and each deletion, is retained
    after it was acknowledged, for `Limits.replay_seconds` or until `Limits.replay_bytes` is full.
    When the failover epoch rises, all retained writes are replayed. The store's rules make a replay
    harmless if the write had survived. Titles, state, events and loaded records are not retained,
    and nothing is on SQLite. An add is not replayed once its thread may have expired.
-2. **An add was buffered in an outage** (see `outage`). It is sent when the store is back.
+2. **An add was buffered in an outage** (see `outage`). It is sent when the store is back. This
+   includes an add whose reply was lost, because the store recognises an add that it already has.
 3. **The store refused the write because it has failed over.** Nothing was applied, so the write is
    sent again at once, after the replays.
-4. **The store refused a new write as older than a fence.** Its caller is still waiting, so the
-   write is in truth no older than that deletion. It is sent again at once, with a later timestamp.
+4. **The store refused a new write as older than a fence.** The call has not returned yet, so it
+   may count as coming after the deletion. The write is sent again at once, with a later timestamp.
    A replayed or buffered write that meets a fence is dropped.
 
 Any other write that fails is not sent again, because it may have landed. Its caller gets
@@ -20,12 +21,15 @@ Any other write that fails is not sent again, because it may have landed. Its ca
 
 A user's pending writes go out before the application's next read or write for that user, which
 keeps each writer's order. Only an erasure overtakes them, since it voids them. For users who make
-no call, `flush_all` sends them: in the background, in `Memory.flush` and at `close`.
+no call, `flush_all` sends them: in `Memory.flush`, at `close`, and in the background. With
+`background=False`, that last happens only for a server that the application named by its URL.
 
 If the store refuses writes but answers reads, a read goes ahead of the user's buffered adds. It
 never goes ahead of a replay, since it could then show what has been deleted.
 
-A job's writes are never sent again. The whole job runs again instead, and `Pinned` says how.
+A job's writes are not sent again. The whole job runs again instead, and `Pinned` says how. Two of
+refmem's own writes are retained or buffered as an application's are: a follow-up job that must not
+be lost, and the note in the directory that a user has cached answers.
 """
 
 from collections.abc import Awaitable, Callable, Iterator
@@ -144,7 +148,7 @@ class Replaying(Session):
 
     def retain(self, write: Write, epoch: int) -> None:
         if self.server.may_fail_over:
-            # Retaining lets go of old writes, which a failover may have made pending.
+            # Check for a failover first, because `retain` discards old writes that may need replay.
             self._epoch()
             self.outbox.retain(write, epoch, self.runtime.elapsed())
 
@@ -162,8 +166,9 @@ class Replaying(Session):
                 if isinstance(command, Erase):
                     self.outbox.erased(command.scope, result.fence)
             case EraseTenant():
-                # Its replay leaves the work to a worker, while these deletions take effect at once.
-                # A job may be all that knows of a vector whose owner a failover has lost.
+                # Keep the deletions, because their replays take effect at once, whereas a replayed
+                # tenant erasure waits for a worker. Keep the jobs too, because after a failover a
+                # job may be the only remaining trace of a vector that must be deleted.
                 kept = Pop, Clear, Erase, Forget, Enqueue
                 self.outbox.erased(command.scope, write.timestamp, kept)
             case Rewind() if result.outcome != "moved":
@@ -267,7 +272,10 @@ class Pinned(Session):
         return await call(self.epoch)
 
     async def resume_erasure(self, purge: Job) -> None:
-        """Send again the replay that queued this purge. A store may take several steps over one."""
+        """Resend the replayed erasure that queued this purge.
+
+        A store may apply such an erasure in several steps, so it may be unfinished.
+        """
         erase = Erase(purge.scope, self.replaying.clock.now(), purge)
         await self.planning.write(erase, WriteToken(purge.timestamp, self.epoch, replayed=True))
 
@@ -293,7 +301,7 @@ def _steps_of(rewind: Rewind) -> Iterator[Pop | Append]:
 
 
 def _restamped(command: Any, timestamp: int) -> Any:
-    """A replay of the deletion that an add has moved past must spare the add's jobs too."""
+    """Give an add's jobs its new timestamp, so that a replayed deletion does not remove them."""
     match command:
         case Append(jobs=jobs):
             return command._replace(jobs=tuple(job._replace(timestamp=timestamp) for job in jobs))

@@ -35,7 +35,9 @@ class ThreadCopy(NamedTuple):
     cursor: Cursor | None = None  # None until the copy is known to reach the end of the log
     head: Head = Head()
     summary_work: SummaryWork = "none"
-    unread: tuple[Entry, ...] = ()  # this process's adds, where another writer's came between
+    # These are messages that this process added but cannot join to the copy, because it has not
+    # read the messages before them.
+    unread: tuple[Entry, ...] = ()
 
     @property
     def last_seq(self) -> int:
@@ -214,9 +216,8 @@ def _grown(held: ThreadCopy, command: Append, placed: Appended, expected: Transc
     follows = placed.outcome == "stored" and placed.seq == held.last_seq + len(command.entries)
     if held.unread or not follows:
         unread = (*held.unread, *command.entries)[-_MAX_UNREAD:]
-        seen = (
-            held.seen if held.cursor else command.expiry
-        )  # This add vouches for no older message.
+        # This add does not show that the older messages are current, so the copy keeps its age.
+        seen = held.seen if held.cursor else command.expiry
         return held._replace(unread=unread, seen=seen, summary_work=work)
     revision = held.cursor.revision if held.cursor else -1
     cursor = Cursor(held.incarnation, revision, placed.seq, command.entries[-1].id)
