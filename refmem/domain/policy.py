@@ -9,9 +9,12 @@ from refmem.domain.errors import ConfigError
 from refmem.domain.secrets import Redact, is_redact
 from refmem.domain.secrets.kinds import NAMES
 
-DEFAULT_TOP_K = 30
 DAY_SECONDS = 86_400.0
 MIB = 1024 * 1024
+
+
+class Default(int):
+    """A number that the application did not set, even if it equals one that it might have."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Policy:
     max_messages: int | None = None
     summarize_at: float | None = 0.8
     long_term: bool = True
-    top_k: int = DEFAULT_TOP_K
+    top_k: int = Default(30)
     ttl: float | Literal["auto"] | None = "auto"
     on_outage: Literal["degrade", "fail"] = "degrade"
     memories_at: Literal["system", "turn"] = "system"

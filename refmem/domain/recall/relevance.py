@@ -15,7 +15,7 @@ caller wants the best there is. A context searches with every message, so it nee
 
 import re
 
-from refmem.domain.policy import DEFAULT_TOP_K, Policy
+from refmem.domain.policy import Default, Policy
 from refmem.domain.recall.english import STOP_WORDS
 
 KEY_TERMS = 3  # how many of a message's rarest terms say what it is about
@@ -94,7 +94,7 @@ def speaks_of_self(folded: str) -> bool:
 def most_records(text: str, policy: Policy) -> int:
     """By default only a brief question is given many records. Other messages get the best few."""
     is_question = len(text.encode(errors="replace")) <= QUESTION_BYTES and re.search(_ASKS, text)
-    return policy.top_k if is_question or policy.top_k != DEFAULT_TOP_K else FEW
+    return FEW if isinstance(policy.top_k, Default) and not is_question else policy.top_k
 
 
 def least_score(key_score: float, records: int) -> float:

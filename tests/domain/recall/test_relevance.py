@@ -1,5 +1,7 @@
 """A context recalls what its message asks for, and nothing else (C5)."""
 
+from dataclasses import replace
+
 import pytest
 
 from fakes import FakeEmbedder
@@ -156,6 +158,8 @@ def test_the_turn_before_a_follow_up_is_masked_for_the_embedder():
         (Policy(), "What about my tea? " + "Well. " * 40, 5),
         (Policy(top_k=3), "What about my tea?", 3),
         (Policy(top_k=8), "I made some tea.", 8),
+        (Policy(top_k=30), "I made some tea.", 20),
+        (replace(Policy(), max_tokens=4000), "I made some tea.", 5),
     ],
 )
 def test_a_question_recalls_more_than_a_remark_unless_top_k_is_set(policy, text, records):
