@@ -54,7 +54,7 @@ def foreign_format(message: Message) -> str:
 
 
 def _foreign_block(block: Any, role: object) -> str:
-    if not isinstance(block, dict):
+    if not isinstance(block, dict) or formats.is_text(block):
         return ""
     if "type" not in block and block.keys() & _UNTYPED_BLOCKS:
         return 'is in the format of Bedrock Converse or Haystack (a block has no "type")'

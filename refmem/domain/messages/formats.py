@@ -58,7 +58,9 @@ def blocks_of(message: Message, *types: str) -> list[Message]:
 
 
 def is_text(block: Message) -> bool:
-    return block.get("type") in TEXT_BLOCKS and isinstance(block.get("text"), str)
+    """A block may leave out its type if it has nothing but text, as Bedrock's do."""
+    is_plain = block.get("type") in TEXT_BLOCKS or len(block) == 1
+    return is_plain and isinstance(block.get("text"), str)
 
 
 def text_type(message: Message) -> str:

@@ -76,9 +76,9 @@ def _in_words(content: Any) -> str:
 
 
 def _block_in_words(block: Any) -> str:
+    if isinstance(block, dict) and formats.is_text(block):
+        return str(block["text"])
     if not isinstance(block, dict) or "type" not in block:
         return compact_json(block)
-    if formats.is_text(block):
-        return str(block["text"])
     told_elsewhere = block["type"] in ("tool_use", "tool_result", *formats.SIGNED_BLOCKS)
     return "" if told_elsewhere else f"[{block['type']}]"

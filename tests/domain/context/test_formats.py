@@ -153,6 +153,15 @@ def test_a_format_that_is_not_understood_is_refused_by_name(thread, message, nam
         thread.add(message)
 
 
+def test_text_in_a_block_without_a_type_is_sent_as_it_came_and_learned_from(open_memory):
+    memory, said = open_memory(), user([{"text": "I live in Paris."}])
+    alice = memory.user("alice")
+    alice.thread("monday").add(said)
+    memory.flush()
+    assert alice.thread("monday").context().turns == [said]
+    assert [fact.text for fact in alice.memories()] == ["The user lives in Paris"]
+
+
 def test_an_export_that_holds_a_message_in_such_a_format_still_loads(open_memory):
     alice, stored = open_memory().user("alice"), {"role": "user", "parts": [{"text": "Hello"}]}
     alice.thread("monday").add(QUESTION)
