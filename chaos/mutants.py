@@ -301,9 +301,9 @@ class IndexErrorsIgnored(Between):
         with suppress(Unavailable):
             await self.real.delete(scope, ids)
 
-    async def erase(self, scope: Scope, timestamp: int) -> None:
+    async def erase(self, scope: Scope, stamp: int) -> None:
         with suppress(Unavailable):
-            await self.real.erase(scope, timestamp)
+            await self.real.erase(scope, stamp)
 
 
 class FailureTakenForNoFacts(Between):

@@ -66,12 +66,10 @@ class FakeMilvus:
             for id in ids:
                 self.partitions.get(scope, {}).pop(id, None)
 
-    async def erase(self, scope: Scope, timestamp: int) -> None:
+    async def erase(self, scope: Scope, stamp: int) -> None:
         with self._command():
             held = self.partitions.get(scope, {})
-            self.partitions[scope] = {
-                id: each for id, each in held.items() if each.stamp > timestamp
-            }
+            self.partitions[scope] = {id: each for id, each in held.items() if each.stamp > stamp}
 
     async def reset(self) -> None:
         with self._command(repairs=True):

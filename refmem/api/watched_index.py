@@ -29,8 +29,8 @@ class WatchedIndex:
     async def delete(self, scope: Scope, ids: Sequence[str]) -> None:
         await self._watch("deletion", self._index.delete(scope, ids))
 
-    async def erase(self, scope: Scope, timestamp: int) -> None:
-        await self._watch("deletion", self._index.erase(scope, timestamp))
+    async def erase(self, scope: Scope, stamp: int) -> None:
+        await self._watch("deletion", self._index.erase(scope, stamp))
 
     async def reset(self) -> None:
         await self._index.reset()

@@ -14,6 +14,9 @@ only such adapters, and `AsyncMemory` gives each of them threads of its own.
 
 from typing import Protocol
 
+from refmem.domain.errors import Unavailable
+from refmem.domain.records import Filter, StoredRecord
+from refmem.domain.scope import Scope
 from refmem.ports.answers import Answers
 from refmem.ports.directory import Directory
 from refmem.ports.index import Match, VectorIndex
@@ -26,7 +29,18 @@ from refmem.ports.queue import Queue
 from refmem.ports.runtime import Runtime
 from refmem.ports.store import UserData
 
-__all__ = ["Embedder", "Llm", "Match", "Runtime", "Store", "VectorIndex"]
+__all__ = [
+    "Embedder",
+    "Filter",
+    "Llm",
+    "Match",
+    "Runtime",
+    "Scope",
+    "Store",
+    "StoredRecord",
+    "Unavailable",
+    "VectorIndex",
+]
 
 
 class Store(UserData, Queue, Locks, Answers, Directory, Meters, Keys, Maintenance, Protocol):

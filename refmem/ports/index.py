@@ -24,8 +24,8 @@ class VectorIndex(Protocol):
 
     async def delete(self, scope: Scope, ids: Sequence[str]) -> None: ...
 
-    async def erase(self, scope: Scope, timestamp: int) -> None:
-        """Delete the user's records whose timestamp is at most this one."""
+    async def erase(self, scope: Scope, stamp: int) -> None:
+        """Delete the user's records whose write timestamp, `stamp`, is at most this one."""
 
     async def reset(self) -> None:
         """Drop everything, the dimension too. It works on a corrupt index."""

@@ -87,11 +87,11 @@ class MilvusIndex:
         if keys:
             self._on_collection(lambda client, _: self._delete(client, keys), writes=True)
 
-    async def erase(self, scope: Scope, timestamp: int) -> None:
+    async def erase(self, scope: Scope, stamp: int) -> None:
         def drain(client: Any, _: int) -> None:
             while rows := client.query(
                 self._name,
-                filter=f'scope == "{digest(*scope)}" and stamp <= {timestamp:d}',
+                filter=f'scope == "{digest(*scope)}" and stamp <= {stamp:d}',
                 output_fields=["key"],
                 limit=4 * ROWS_PER_CALL,
                 consistency_level="Strong",

@@ -123,8 +123,8 @@ class RedisSearchIndex:
         for start in range(0, len(ids), ROWS_PER_CALL):
             await self._script(_DELETE, scope, ids[start : start + ROWS_PER_CALL])
 
-    async def erase(self, scope: Scope, timestamp: int) -> None:
-        while await self._script(_ERASE, scope, (), timestamp, ROWS_PER_CALL):
+    async def erase(self, scope: Scope, stamp: int) -> None:
+        while await self._script(_ERASE, scope, (), stamp, ROWS_PER_CALL):
             pass
 
     async def reset(self) -> None:
