@@ -5,7 +5,6 @@ may quote a user; the exception itself stays attached as the cause.
 """
 
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -104,10 +103,14 @@ class ChatModels:
 
     @property
     def usage(self) -> dict[str, Any]:
-        totals = Counter[str]()
+        """The sum of the models' counts. Any other entry is that of the first model to have it."""
+        totals: dict[str, Any] = {}
         for model in self._all():
-            totals.update({name: n for name, n in dict(model.usage).items() if is_number(n)})
-        return dict(totals)
+            for name, value in dict(model.usage).items():
+                if is_number(value) and is_number(totals.get(name)):
+                    totals[name] += value
+                totals.setdefault(name, value)
+        return totals
 
     @property
     def error(self) -> str | None:

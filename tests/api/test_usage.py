@@ -58,6 +58,15 @@ def test_an_endpoints_own_counts_are_used_and_a_separate_extraction_model_shows(
     assert reported["usage"] == {"requests": 1, **tokens}
 
 
+def test_health_adds_up_the_counts_of_own_models_and_keeps_their_other_entries(open_memory):
+    large, small = ScriptedModel("Talked of tea."), ScriptedModel(NOTHING)
+    large.usage, small.usage = {"requests": 2, "region": "eu"}, {"requests": 3, "by_day": {"1": 3}}
+    memory = open_memory(llm=large, extraction_llm=small)
+    say(memory, "alice", "topic tea")
+    memory.flush()
+    assert memory.health()["llm"]["usage"] == {"requests": 5, "region": "eu", "by_day": {"1": 3}}
+
+
 def test_past_its_quota_a_tenants_model_work_waits_for_the_next_day(open_memory, clock):
     def policy(tenant, user):
         return refmem.Policy(daily_model_tokens=1 if tenant == "shop" else None)
