@@ -47,17 +47,14 @@ class Op:
     last_landing: int = 0  # of its calls, which can be later than its end
     timeouts: int = 0  # calls that the store did not answer
     reported: list[str] = field(default_factory=list)
-    stored: list[list[str]] = field(
-        default_factory=list
-    )  # what the store held at each of its reads
+    stored: list[list[str]] = field(default_factory=list)  # what the store held at each read
     takes: frozenset[str] = frozenset()  # the words that a `pop`, `rewind` or `forget` removes
     seq: int = 0  # that a `rewind` was given
     found: list[str] = field(default_factory=list)  # the log, as its last `Rewind` landed
     # What each owner has just after a deletion that called itself complete.
     left: dict[Scope, Holdings] = field(default_factory=dict)
-    lifetimes: dict[ThreadKey, tuple[float | None, float]] = field(
-        default_factory=dict
-    )  # see `World`
+    # `World` explains these.
+    lifetimes: dict[ThreadKey, tuple[float | None, float]] = field(default_factory=dict)
 
     @property
     def erases_tenant(self) -> bool:

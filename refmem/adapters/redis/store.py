@@ -127,9 +127,8 @@ class RedisStore(RedisDirectory, RedisApiKeys):
             removed += count
             if not resume:
                 return Cleared(int(fence), removed)
-            if (
-                not token.replayed
-            ):  # What is written meanwhile goes too, so the fence must cover it.
+            # What is written meanwhile is erased too, so the fence must cover it.
+            if not token.replayed:
                 now = accepted + int((monotonic() - started) * 1e6)
                 token = token._replace(timestamp=max(int(fence), now))
 

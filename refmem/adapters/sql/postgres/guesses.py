@@ -88,11 +88,8 @@ def _log(db: Prefetch, found: SqlLookups, query: ReadLog) -> None:
 
     def keep(newest_first: list[Row]) -> None:
         rows = newest_first[::-1]
-        for part in (
-            rows,
-            rows[:1],
-            rows[1:],
-        ):  # The first is the reader's own, if it has a cursor.
+        # If the reader has a cursor, the first row is the message that it holds already.
+        for part in (rows, rows[:1], rows[1:]):
             if part:
                 db.know((MESSAGES_BETWEEN, (*thread, part[0][1], part[-1][1])), part)
 

@@ -80,9 +80,8 @@ def run_blocking(steps: Coroutine[Any, Any, T]) -> T:
 
 
 def is_ready(socket: int, writing: bool = False, seconds: float = 0.0) -> bool:
-    if not hasattr(
-        select, "poll"
-    ):  # Windows lacks it, and elsewhere `select` fails on high numbers.
+    # Windows lacks `poll`. Elsewhere it is needed, because `select` fails on high socket numbers.
+    if not hasattr(select, "poll"):
         return any(select.select([socket], [socket] * writing, [socket], seconds))
     poll = select.poll()
     poll.register(socket, select.POLLIN | (select.POLLOUT if writing else 0))
