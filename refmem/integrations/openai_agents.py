@@ -40,6 +40,7 @@ try:
         RunContextWrapper,
         SessionSettings,
         TResponseInputItem,
+        get_current_trace,
         handoff,
     )
     from agents.run_config import CallModelData, ModelInputData
@@ -92,7 +93,8 @@ class RefmemSession:
         self._seen += _marks(items)
         if not (new := without_made_up(items)):
             return
-        if formats.role_of(new[-1]) == "user" and has_read:
+        # Every run has a trace, even with tracing off. Without one, the application is the caller.
+        if formats.role_of(new[-1]) == "user" and has_read and get_current_trace():
             await self._ask(new)
             return
         if self._question and not self._has_config:

@@ -120,6 +120,20 @@ def test_a_tool_runs_once_although_the_reasoning_for_it_cannot_fit(server, respo
         assert paid == [20] and "<tool_calls>" not in json.dumps(copy.messages())
 
 
+def test_what_the_application_adds_after_a_read_is_kept_and_learned_from():
+    async def scenario(session):
+        for text in "I live in Oslo.", "ok", "ok":
+            await session.get_items()
+            await session.add_items([{"role": "user", "content": text}])
+
+    with Memory(background=False) as memory:
+        alice = memory.user("alice")
+        asyncio.run(scenario(RefmemSession(alice.thread("t"))))
+        memory.flush()
+        assert len(alice.thread("t").messages()) == 3
+        assert [fact.text for fact in alice.memories()] == ["The user lives in Oslo"]
+
+
 def test_a_greeting_and_instructions_that_stand_together_reach_the_model(alice, server):
     told = [{"role": "system", "content": "No refunds."}, {"role": "developer", "content": "Hi."}]
     alice.thread("t").add([*told, {"role": "assistant", "content": "Saturday?"}])
