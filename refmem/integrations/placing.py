@@ -12,6 +12,7 @@ it followed. So the log is one path through the tree of edits and regenerations:
 - A message that was logged once and is gone was erased or has expired. It does not come back.
 
 Where the ids tell nothing, as with a history of plain dicts, the rule of `sync` compares the words.
+`gaps` says which differences between the words are then passed over.
 """
 
 from collections.abc import Collection, Sequence
@@ -22,6 +23,7 @@ from refmem import LogEntry
 from refmem.domain.messages import formats
 from refmem.domain.messages.formats import Message
 from refmem.domain.threads.alignment import Said, align
+from refmem.integrations.gaps import Compared, without_gaps
 from refmem.integrations.history import Line, words_digest
 
 
@@ -85,7 +87,7 @@ def _from_id(
     log: Sequence[LogEntry], lines: Sequence[Line], at: int, n: int, earlier: Earlier
 ) -> Placement:
     """Entry `at` has the id of line `n`, and no entry has the id of an earlier line."""
-    placed = _by_words(log[:at], lines[:n])
+    placed = _by_words(log[:at], lines[:n], earlier._replace(is_fork=False))
     if placed.known and (placed.kept, placed.known) != (at, n):
         return placed
     if not placed.known and (after := _after(log[at])) != (lines[n - 1].id if n else ""):
@@ -113,8 +115,8 @@ def _from_id(
 def _without_ids(log: Sequence[LogEntry], lines: Sequence[Line], earlier: Earlier) -> Placement:
     # What follows the last question may be new and yet repeat an earlier reply word for word.
     asked = max((n + 1 for n, line in enumerate(lines) if line.role == "user"), default=0)
-    placed = _by_words(log, lines[:asked])
-    if placed.known == asked > 0:
+    placed = _by_words(log, lines[:asked], earlier)
+    if asked and lines[asked - 1] in placed.lines.values():
         # The question is logged again under its new id, which the rest of the run will look for.
         placed.kept, placed.known = max(placed.lines), asked - 1
         return placed
@@ -143,33 +145,61 @@ def _is_retry(run: Sequence[LogEntry], lines: Sequence[Line]) -> bool:
     return bool(lines) and began == [line.words for line in lines] and is_unfinished and is_loop
 
 
-def _by_words(log: Sequence[LogEntry], lines: Sequence[Line]) -> Placement:
+def _by_words(log: Sequence[LogEntry], lines: Sequence[Line], earlier: Earlier) -> Placement:
+    entries, spoken = _compared(log, lines, earlier)
+    ours, theirs = without_gaps(entries, spoken)
+    kept, known, reaches_end = align([e.said for e in ours], [e.said for e in theirs])
+    if not known:
+        return Placement(len(log))
+    pairs = zip(reversed(ours[:kept]), reversed(theirs[:known]), strict=False)
+    matched = {entry.at: lines[line.at] for entry, line in pairs}
+    end = len(log) if reaches_end else ours[kept - 1].at + 1
+    # A new question after a reply is no sign that the unmarked entries after it were discarded.
+    is_user = [line.said.role == "user" for line in theirs[known - 1 :]]
+    if not (earlier.is_fork or is_user[0]) and all(is_user[1:]):
+        end = next((at for at in range(end, len(log)) if id_of(log[at])), len(log))
+    last_line = len(lines) if known == len(theirs) else theirs[known - 1].at + 1
+    shown = matched.keys() | {entry.at for entry in entries if entry.may_be_alone}
+    return Placement(end, last_line, matched, set(range(min(matched), end)) - shown)
+
+
+def _compared(
+    log: Sequence[LogEntry], lines: Sequence[Line], earlier: Earlier
+) -> tuple[list[Compared], list[Compared]]:
     """Applications that resend a history often leave tools out. The log then keeps those steps."""
     has_tools = any(_is_tool_step(line.said or {}) for line in lines)
+    # refmem 0.1 logged the text blocks of a reply as one text.
+    as_blocks = {words_digest(joined): line.words for line in lines if (joined := _joined(line))}
 
     def counts(message: Message) -> bool:
         if formats.role_of(message) == "instruction":
             return False
         return has_tools or not _is_tool_step(message) or bool(formats.said_in(message))
 
-    def compared(message: Message, words: str | None) -> Said:
+    def said(message: Message, words: str | None) -> Said:
         if not has_tools and _is_tool_step(message):
             words = words_digest({"role": "assistant", "content": message.get("content")})
-        return Said(formats.role_of(message), words or words_digest(message), (), (), ())
+        words = words or as_blocks.get(plain := words_digest(message), plain)
+        return Said(formats.role_of(message), words, (), (), ())
 
-    theirs = [n for n, line in enumerate(lines) if counts(line.said or {})]
-    ours = [at for at, entry in enumerate(log) if counts(entry.message)] if theirs else []
-    kept, known, reaches_end = align(
-        [compared(log[at].message, log[at].metadata.get("words")) for at in ours],
-        [compared(lines[n].said or {}, lines[n].words) for n in theirs],
-    )
-    if not known:
-        return Placement(len(log))
-    pairs = zip(reversed(ours[:kept]), reversed(theirs[:known]), strict=False)
-    matched = {at: lines[n] for at, n in pairs}
-    end = len(log) if reaches_end else ours[kept - 1] + 1
-    last_line = len(lines) if known == len(theirs) else theirs[known - 1] + 1
-    return Placement(end, last_line, matched, set(range(min(matched), end)) - matched.keys())
+    theirs = [
+        Compared(n, said(line.said or {}, line.words), line.id in earlier.logged)
+        for n, line in enumerate(lines)
+        if counts(line.said or {})
+    ]
+    ours = [
+        Compared(at, said(entry.message, entry.metadata.get("words")), not id_of(entry))
+        for at, entry in enumerate(log if theirs else ())
+        if counts(entry.message)
+    ]
+    return ours, theirs
+
+
+def _joined(line: Line) -> Message | None:
+    """A reply that has several text blocks, with those as one text."""
+    said = line.said or {}
+    texts = [block["text"] for block in formats.blocks(said) if formats.is_text(block)]
+    return {**said, "content": "".join(texts)} if line.role == "assistant" and texts[1:] else None
 
 
 def _after(entry: LogEntry) -> str | None:
