@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from refmem.domain.threads.alignment import Said
+from refmem.domain.threads.alignment import Said, has_exchange
 
 
 class Compared(NamedTuple):
@@ -25,7 +25,8 @@ def without_gaps(
 ) -> tuple[list[Compared], list[Compared]]:
     """Both sides, less the messages that only one side has and that may be alone.
 
-    Entries are left out only between two matches, since the caller judges the two ends of the log.
+    Nothing before the first match is left out, and no entry after the last, because the caller
+    judges the two ends. Scattered single matches prove nothing, so one must be a whole exchange.
     """
     if not any(each.may_be_alone for each in entries):
         return list(entries), list(lines)
@@ -33,10 +34,11 @@ def without_gaps(
     past = [n + 1 for n, line in enumerate(lines) if line.may_be_alone or line.said.role != "user"]
     ours, theirs = [e.said for e in entries], [e.said for e in lines[: max(past, default=0)]]
     runs = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
+    if not any(has_exchange(ours[run.a : run.a + run.size]) for run in runs):
+        return list(entries), list(lines)
     pairs = {run.a + n: run.b + n for run in runs for n in range(run.size)}
-    between = range(min(pairs, default=0), max(pairs, default=0))
-    alone = {n for n in between if n not in pairs and entries[n].may_be_alone}
-    deleted = {n for n, line in enumerate(lines) if line.may_be_alone} - set(pairs.values())
+    alone = {n for n in range(min(pairs), max(pairs)) if entries[n].may_be_alone} - pairs.keys()
+    deleted = {n for n in range(runs[0].b, len(lines)) if lines[n].may_be_alone} - {*pairs.values()}
     if not all(each.may_be_alone for each in entries):
         deleted = set()  # The marked entries may be other versions of those lines.
     return (

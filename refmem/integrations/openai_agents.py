@@ -93,10 +93,12 @@ class RefmemSession:
         self._seen += _marks(items)
         if not (new := without_made_up(items)):
             return
-        # Every run has a trace, even with tracing off. Without one, the application is the caller.
-        if formats.role_of(new[-1]) == "user" and has_read and get_current_trace():
-            await self._ask(new)
-            return
+        if formats.role_of(new[-1]) == "user" and has_read:
+            # Every run has a trace, even with tracing off, so without one this is no run's input.
+            if get_current_trace():
+                await self._ask(new)
+                return
+            await self._settle(learn=False)
         if self._question and not self._has_config:
             warn_of_budget("pass run_config=session.run_config() to the run")
         # A model's reply has an id. Bare text is the application's own, such as a refusal.

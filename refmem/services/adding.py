@@ -28,7 +28,10 @@ _CONFLICT = "this thread already holds that id with other content; give each add
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
-    """What became of an `add`. If its messages were popped, `seq` is the log's last, or 0."""
+    """What became of an `add`.
+
+    A repeat of an add whose messages were popped has the log's last `seq`, or 0 for an empty log.
+    """
 
     seq: int | None  # of its last message, from 1; None while it is pending
     duplicate: bool = False  # an earlier add had this id, and nothing changed

@@ -8,7 +8,7 @@ from tests.integrations.promises import sent
 pytest.importorskip("langchain")
 pytest.importorskip("langchain_openai")
 
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from tests.integrations.test_langchain import assistant, on
@@ -40,8 +40,10 @@ class Chat:
         self.thread.add(exchanges(log))
         self.memory.flush()
         if self.kept_as == "checkpoint":
-            state = {"messages": self.history, "refmem_logged": self.history[-1].id}
-            self.agent.update_state(on("t"), state, as_node="RefmemMiddleware.after_agent")
+            self.update(messages=self.history, refmem_logged=self.history[-1].id)
+
+    def update(self, **state):
+        self.agent.update_state(on("t"), state, as_node="RefmemMiddleware.after_agent")
 
     def ask(self, question, answer):
         resent = {
@@ -128,3 +130,22 @@ def test_an_unmarked_reply_can_be_regenerated(chat):
     chat.began(["q1", "a1"], ["q1", "a1", "q2", "a2"])
     chat.ask("q2", "better")
     assert chat.log == ["q1", "a1", "q2", "better"]
+
+
+@pytest.mark.parametrize("chat", ["objects", "pairs"], indirect=True)
+def test_scattered_matches_are_no_reason_to_rewind(chat):
+    history, log = ["hi", "Hello", "q9", "a9"], ["hi", "Welcome", "hey", "Hello", *OWN]
+    chat.began(history, log)
+    chat.ask("q10", "a10")
+    assert chat.log == [*log, *history, "q10", "a10"]
+
+
+@pytest.mark.parametrize("chat", ["checkpoint"], indirect=True)
+def test_removing_a_later_turn_spares_what_the_application_added_before_it(chat):
+    log = ["q1", "a1", *OWN]
+    chat.began(log[:2], log)
+    chat.ask("q2", "a2")
+    chat.ask("q3", "a3")
+    chat.update(messages=[RemoveMessage(message.id) for message in chat.history[2:4]])
+    chat.ask("q4", "a4")
+    assert chat.log == [*log, "q3", "a3", "q4", "a4"]

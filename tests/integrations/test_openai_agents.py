@@ -134,6 +134,20 @@ def test_what_the_application_adds_after_a_read_is_kept_and_learned_from():
         assert [fact.text for fact in alice.memories()] == ["The user lives in Oslo"]
 
 
+def test_a_users_message_that_the_application_adds_does_not_clear_a_refused_input(server):
+    refuses = agents.GuardrailFunctionOutput(None, tripwire_triggered=True)
+    agent = assistant(input_guardrails=[agents.InputGuardrail(lambda *_: refuses)])
+    with Memory(background=False) as memory:
+        alice = memory.user("alice")
+        session = RefmemSession(alice.thread("t"))
+        with pytest.raises(agents.InputGuardrailTripwireTriggered):
+            asyncio.run(run(agent, "I live in Oslo.", session, plain=True))
+        asyncio.run(session.get_items(limit=1))
+        asyncio.run(session.add_items([{"role": "user", "content": "Sorry"}]))
+        memory.flush()
+        assert len(alice.thread("t").messages()) == 2 and not list(alice.memories())
+
+
 def test_a_greeting_and_instructions_that_stand_together_reach_the_model(alice, server):
     told = [{"role": "system", "content": "No refunds."}, {"role": "developer", "content": "Hi."}]
     alice.thread("t").add([*told, {"role": "assistant", "content": "Saturday?"}])

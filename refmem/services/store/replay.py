@@ -22,7 +22,7 @@ Any other write that fails is not sent again, because it may have landed. Its ca
 A user's pending writes go out before the application's next read or write for that user, which
 keeps each writer's order. Only an erasure overtakes them, since it voids them. For users who make
 no call, `flush_all` sends them: in `Memory.flush`, at `close`, and in the background. With
-`background=False`, that last happens only for a server that the application named by its URL.
+`background=False`, they are sent in the background only if the store was given as a server's URL.
 
 If the store refuses writes but answers reads, a read goes ahead of the user's buffered adds. It
 never goes ahead of a replay, since it could then show what has been deleted.
