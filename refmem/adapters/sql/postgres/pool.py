@@ -8,6 +8,10 @@ caller needs in an outage:
   pool has no other. Calls then fail without waiting.
 - While the breaker is open, the pool tries to connect ten times a second. Success closes it.
 - A server that has run out of connections is no outage, as long as this pool has one to share.
+
+No caller's cancellation may reach psycopg's pool, so connections are taken and returned through
+`Wire.shielded`. A cancellation there can lose a connection for good. Before Python 3.12, the pool
+can also lose the cancellation itself, and the caller would then keep its event loop from ending.
 """
 
 import logging
@@ -64,7 +68,7 @@ class Pool:
                 if started < self._look_at and not patient:
                     raise _breaker_is_open(outage)
                 self._look_at = started + _PROBE_SECONDS
-            while not (connection := await self._next_connection()):
+            while not (connection := await self._wire.shielded(self._look(), undo=self._put)):
                 self._give_up_if_hopeless(started, patient)
         except BaseException:
             self._gate.release()
@@ -78,19 +82,14 @@ class Pool:
     async def give_back(self, connection: Connection, trouble: Trouble | None, moved: bool) -> None:
         """`moved` says that this call has found a new primary."""
         self._lent.discard(connection)
+        if trouble and trouble.silent:
+            self.outage = trouble.again()
+        # The other connections would meet the same trouble, or still lead to the old primary.
+        all_are_stale = moved or isinstance(trouble, Lost) or bool(trouble and trouble.mistake)
         try:
-            if trouble and trouble.silent:
-                self.outage = trouble.again()
-            if connection.line.is_busy or connection.line.in_transaction:
-                await resolved(connection.close())
-            # The other connections would meet the same trouble, or still lead to the old primary.
-            if moved or isinstance(trouble, Lost) or (trouble and trouble.mistake):
-                await resolved(self._inner.drain())
+            await self._wire.shielded(self._put(connection, drain=all_are_stale))
         finally:
-            try:
-                await resolved(self._inner.putconn(connection))
-            finally:
-                self._gate.release()
+            self._gate.release()
 
     async def close(self) -> None:
         self.closed = True
@@ -100,10 +99,11 @@ class Pool:
             for connection in set(self._opened) - self._lent:
                 await connection.close()
 
-    async def _next_connection(self) -> Connection | None:
+    async def _look(self) -> Connection | None:
+        """Wait briefly for a connection that works."""
         seconds = _QUEUE_SECONDS if not self.outage and self._is_connected() else _GLANCE_SECONDS
         try:
-            connection = await self._wire.take(self._inner, seconds)
+            connection: Connection = await resolved(self._inner.getconn(seconds))
         except PoolTimeout:
             return None
         except PoolClosed:
@@ -114,6 +114,17 @@ class Pool:
         await resolved(connection.close())
         await resolved(self._inner.putconn(connection))
         return None
+
+    async def _put(self, connection: Connection | None, drain: bool = False) -> None:
+        if not connection:
+            return
+        try:
+            if connection.line.is_busy or connection.line.in_transaction:
+                await resolved(connection.close())
+            if drain:
+                await resolved(self._inner.drain())
+        finally:
+            await resolved(self._inner.putconn(connection))
 
     def _give_up_if_hopeless(self, started: float, patient: bool) -> None:
         refusal, connected = self._refusal, self._is_connected()

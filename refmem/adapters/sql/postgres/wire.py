@@ -7,9 +7,10 @@ import asyncio
 import inspect
 import os
 import select
+import sys
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from collections.abc import Callable, Coroutine, Hashable
 from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
@@ -19,6 +20,7 @@ import psycopg_pool
 from refmem.adapters.sql.postgres.pipeline import Pipeline
 
 T = TypeVar("T")
+Steps = Coroutine[Any, Any, T]
 
 
 class Connection:
@@ -30,8 +32,8 @@ class Connection:
     close: Callable[[], Any]
 
 
-Opener = Callable[[], Coroutine[Any, Any, Connection]]
-Closer = Callable[[], Coroutine[Any, Any, None]]
+Opener = Callable[[], Steps[Connection]]
+Closer = Callable[[], Steps[None]]
 
 
 class Keeper(Protocol):
@@ -59,7 +61,9 @@ class Wire(Protocol):
         """One of psycopg's pools, which gets its connections from `opener`."""
 
     def keeper(self, close: Closer) -> Keeper: ...
-    async def take(self, pool: Any, seconds: float) -> Connection: ...
+    async def shielded(self, steps: Steps[T], undo: Callable[[T], Steps[None]] | None = None) -> T:
+        """Finish `steps` even if the caller is cancelled. `undo` then gets the unwanted result."""
+
     async def connect(self, parameters: dict[str, Any]) -> Connection: ...
     async def wait(self, socket: int, writing: bool, seconds: float) -> bool: ...
     async def sleep(self, seconds: float) -> None: ...
@@ -70,7 +74,7 @@ async def resolved(result: Any) -> Any:
     return await result if inspect.iscoroutine(result) else result
 
 
-def run_blocking(steps: Coroutine[Any, Any, T]) -> T:
+def run_blocking(steps: Steps[T]) -> T:
     try:
         steps.send(None)
     except StopIteration as done:
@@ -137,9 +141,8 @@ class BlockingWire:
     def keeper(self, close: Closer) -> Keeper:
         return _BlockingKeeper(close)
 
-    async def take(self, pool: psycopg_pool.ConnectionPool[Any], seconds: float) -> Connection:
-        connection: Connection = pool.getconn(seconds)
-        return connection
+    async def shielded(self, steps: Steps[T], undo: Callable[[T], Steps[None]] | None = None) -> T:
+        return await steps
 
     async def connect(self, parameters: dict[str, Any]) -> Connection:
         return _BlockingConnection.open(parameters)
@@ -188,8 +191,17 @@ class _AsyncioKeeper:
         self._dismissed.set()
 
 
+async def _undo_when_done(task: asyncio.Task[T], undo: Callable[[T], Steps[None]] | None) -> None:
+    await asyncio.wait([task])
+    if not (task.cancelled() or task.exception()) and undo:
+        await undo(task.result())
+
+
 class AsyncioWire:
     blocking = False
+
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[Any]] = set()  # The event loop holds tasks only weakly.
 
     def owner(self) -> Hashable:
         return os.getpid(), asyncio.get_running_loop()
@@ -210,24 +222,25 @@ class AsyncioWire:
     def keeper(self, close: Closer) -> Keeper:
         return _AsyncioKeeper(close)
 
-    async def take(self, pool: psycopg_pool.AsyncConnectionPool[Any], seconds: float) -> Connection:
-        """Before Python 3.12, the pool loses a cancellation that arrives with a connection.
-
-        So a caller that has to wait leaves that to another task.
-        """
-        taking: Awaitable[Connection] = pool.getconn(seconds)
-        if pool.get_stats()["pool_available"]:
-            return await taking
-        task = asyncio.ensure_future(taking)
+    async def shielded(self, steps: Steps[T], undo: Callable[[T], Steps[None]] | None = None) -> T:
+        task = self._start(steps)
         try:
-            await asyncio.wait([task])
+            if not task.done():
+                await asyncio.wait([task])  # Unlike `await task`, this passes no cancellation on.
         except asyncio.CancelledError:
-            task.cancel()
-            await asyncio.wait([task])
-            if not (task.cancelled() or task.exception()):
-                await pool.putconn(task.result())
+            self._start(_undo_when_done(task, undo))
             raise
         return task.result()
+
+    def _start(self, steps: Steps[T]) -> asyncio.Task[T]:
+        loop = asyncio.get_running_loop()
+        if sys.version_info >= (3, 12):  # Steps that need not wait then cost no turn of the loop.
+            task = asyncio.Task(steps, loop=loop, eager_start=True)
+        else:
+            task = loop.create_task(steps)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
 
     async def connect(self, parameters: dict[str, Any]) -> Connection:
         return await _AsyncioConnection.open(parameters)
