@@ -147,23 +147,29 @@ class Pool:
             try:
                 connection = await open_connection(self._settings, self._wire)
             except Trouble as trouble:
-                connected = self._is_connected()
                 wrong = isinstance(trouble, Refused) or (trouble.mistake and not self.has_connected)
-                if not connected:
+                if not self._is_connected():
                     self.outage = None if wrong else trouble
                 self._refusal, self._refused_at = trouble, monotonic()
-                await self._wire.sleep(_GROW_AGAIN_SECONDS if connected else _PROBE_SECONDS)
+                await self._wire.sleep(_PROBE_SECONDS)
                 continue
             live = [each for each in self._opened if not each.closed]
             self._opened, self.has_connected = [*live, connection], True
             self.outage = self._refusal = None
             return connection
         self.outage = None  # so that the next caller finds out afresh
-        raise psycopg.OperationalError("no caller is waiting for a connection")
+        raise psycopg.OperationalError("no further connection is needed now")
 
     def _is_needed(self) -> bool:
-        in_use = monotonic() < self._called_at + _ABANDONED_SECONDS
-        return bool(self._waiting or (self.outage and in_use))
+        """Whether to try to connect now.
+
+        The pool's one worker makes the attempts. It also puts back a connection that arrived just
+        after its caller stopped waiting, so it must not keep trying a server that is merely full.
+        """
+        if self.outage:
+            return bool(self._waiting) or monotonic() < self._called_at + _ABANDONED_SECONDS
+        was_just_refused = self._refusal and monotonic() < self._refused_at + _GROW_AGAIN_SECONDS
+        return bool(self._waiting) and not (was_just_refused and self._is_connected())
 
 
 def _breaker_is_open(outage: Trouble) -> Trouble:

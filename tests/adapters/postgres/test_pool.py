@@ -1,14 +1,16 @@
-"""A caller that is cancelled while it takes or returns a connection ends, and loses none.
+"""No connection is lost when a wait for one is cancelled or runs out.
 
-The callers send nothing to the server, so each seed gives the same order of steps every time.
+The callers send nothing to the server, so their steps come in the same order in every run.
 """
 
 import asyncio
 import random
+import time
 
 import pytest
 
 from refmem.adapters.sql.postgres import pool as pools
+from refmem.adapters.sql.postgres.trouble import Trouble
 from refmem.adapters.sql.postgres.url import parse_url
 from refmem.adapters.sql.postgres.wire import AsyncioWire
 
@@ -26,12 +28,12 @@ async def take_every_connection(pool):
         await pool.give_back(connection, None, moved=False)
 
 
-async def crowded_pool(url, monkeypatch):
-    """A pool whose next connection never arrives, so that its callers must wait for each other."""
+async def crowded_pool(url, monkeypatch, further_attempt):
+    """A pool that gets no more connections, so that its callers must wait for each other."""
     pool = pools.Pool(parse_url(url), AsyncioWire(), has_connected=False)
     await pool.start()
     await take_every_connection(pool)
-    monkeypatch.setattr(pools, "open_connection", lambda *_: asyncio.Event().wait())
+    monkeypatch.setattr(pools, "open_connection", lambda *_: further_attempt())
     return pool
 
 
@@ -60,9 +62,31 @@ def test_a_cancelled_caller_ends_and_loses_no_connection(url, monkeypatch, cance
         assert all(caller.cancelled() for caller in callers), f"seed {seed}"
 
     async def every_seed():
-        pool = await crowded_pool(url, monkeypatch)
+        pool = await crowded_pool(url, monkeypatch, further_attempt=asyncio.Event().wait)
         for seed in range(SEEDS):
             await cancel_each_caller(pool, seed)
             await take_every_connection(pool)
 
     asyncio.run(every_seed())
+
+
+@pytest.mark.parametrize("steps", range(6))
+def test_a_connection_that_returns_as_a_wait_runs_out_is_lent_again(url, monkeypatch, steps):
+    """psycopg leaves such a connection to the pool's one worker, which must therefore be free."""
+
+    async def refuse():
+        raise Trouble("has no connection to spare")
+
+    async def hand_over():
+        pool = await crowded_pool(url, monkeypatch, further_attempt=refuse)
+        returned, kept = await pool.take(), await pool.take()
+        waiting = asyncio.create_task(pool.take())
+        await let_others_run(20)
+        time.sleep(pools._QUEUE_SECONDS)  # The event loop is held until the wait has run out.
+        await let_others_run(steps)
+        await pool.give_back(returned, None, moved=False)
+        assert await waiting is returned
+        for connection in (returned, kept):
+            await pool.give_back(connection, None, moved=False)
+
+    asyncio.run(hand_over())
